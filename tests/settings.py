@@ -19,6 +19,9 @@ for name in [name for name in os.environ if name.startswith(OWN_VARIABLES)]:
 os.environ["AUDITOR_DATA_DIR"] = folder = tempfile.mkdtemp(prefix="auditor-tests-")
 atexit.register(shutil.rmtree, folder, ignore_errors=True)
 os.environ["AUDITOR_LOCAL_MODEL"] = ""  # the same judge with or without the extra
+os.environ["DJANGO_SETTINGS_MODULE"] = (
+    "auditor.settings"  # a run's grading process makes no folder of its own
+)
 if "TEST_DATABASE_URL" in os.environ:
     os.environ["DATABASE_URL"] = os.environ["TEST_DATABASE_URL"]
 

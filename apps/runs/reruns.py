@@ -15,6 +15,7 @@ from apps.runs.analysis.changes import Change
 from apps.runs.baselines import sharing_results
 from apps.runs.copying import BATCH, Copier, batches
 from apps.runs.deciding import lock
+from apps.runs.documents import copy_documents
 from apps.runs.models import Analysis, Attempt, Result, Run, RunCase
 from apps.runs.outcomes import Outcome
 from apps.runs.planning import CannotStart, NeedsOptIn, check_connections
@@ -231,6 +232,7 @@ def _derive(actor: Actor, origin: Run, rerun: Run.Rerun, judge: dict[str, Any] |
         run.judge, run.main_model, run.domain = origin.judge, origin.main_model, origin.domain
         run.notes, run.set_aside = list(origin.notes), origin.set_aside
     run.save()
+    copy_documents(origin, run)
     return run
 
 

@@ -1,6 +1,7 @@
 """A chatbot and a judge that cost almost nothing, in a process of their own. It prints its port.
 
 POST /bot/<ms> and /judge/<ms>/chat/completions answer after that delay. GET /counts reports and resets.
+POST /bot/<ms>/<n> says its answer n times.
 """
 
 import asyncio
@@ -16,14 +17,14 @@ async def respond(path, body):
         seen = dict(counts)
         counts.clear()
         return seen
-    _, who, delay, *_ = path.split("/")
+    _, who, delay, *rest = path.split("/")
     if b"what can you help me with" not in body:
         counts[who] = counts.get(who, 0) + 1
         counts.setdefault("first", time.time())
     await asyncio.sleep(int(delay) / 1000)
     counts["last"] = time.time()
     if who == "bot":
-        return {"reply": ANSWER}
+        return {"reply": " ".join([ANSWER] * int(rest[0] if rest else 1))}
     criteria = json.loads(body)["response_format"]["json_schema"]["schema"]["properties"]
     grades = {name: {"quote": "30 days", "reason": "It says so.", "verdict": "pass"} for name in criteria}
     choice = {"message": {"content": json.dumps(grades)}, "finish_reason": "stop"}

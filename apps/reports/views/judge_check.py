@@ -18,11 +18,10 @@ from apps.projects.models import Project, Role
 from apps.reports import agreement_wording
 from apps.reports.evidence import blind_evidence
 from apps.runs import spot_checks
+from apps.runs.documents import passages_of_run
 from apps.runs.models import Attempt, Run, SpotCheck
 from apps.runs.transcript import turns_to_judge
-from apps.testsets.documents.search import load_index
-
-PASSAGES_SHOWN = 5
+from apps.testsets.documents.search import Index
 
 
 @requires(Role.VIEWER)
@@ -88,6 +87,5 @@ def _passages(attempt: Attempt) -> list[Passage]:
     """Looked up as they are for the judge. The one that it cited would give its grade away."""
     passages = [Passage(text, "The question's own passages") for text in attempt.case.contexts]
     for turn in turns_to_judge(attempt.tries[-1])[-1:]:
-        documents = load_index(attempt.run.project_id)
-        passages += documents.search(f"{turn.question}\n{turn.answer}", PASSAGES_SHOWN)
+        passages += Index(passages_of_run(attempt.run)).passages_for(turn.question, turn.answer)
     return passages

@@ -2,27 +2,29 @@
 
 import asyncio
 import time
-from contextlib import nullcontext
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 
 from apps.background.tasks import Job
 from apps.judging.checks import value_text
-from apps.judging.grading import CODE, ModelJudge, find_breaches, grade
+from apps.judging.grading import CODE, ModelJudge
 from apps.judging.types import Exchange, Grade, Grading, Passage, Verdict
 from apps.llm.metering import LimitReached, ProviderBusy, Purpose
+from apps.runs.documents import passages_of_run
 from apps.runs.engine.calls import in_hand
 from apps.runs.engine.cast import Cast
+from apps.runs.engine.grader import Grader, GradingRequest, is_quick, needs_documents
+from apps.runs.engine.grading_process import GradingProcess
 from apps.runs.engine.recorder import Recorder
 from apps.runs.judges import open_judge
 from apps.runs.models import Attempt, Run
 from apps.runs.transcript import turns_to_judge
-from apps.testsets.documents.search import load_index
 
-PASSAGES_PER_REPLY = 5
 # Asking pauses when it is this far ahead, so that memory stays flat behind a slow judge.
 BACKLOG = 500
 # The rules judge never waits, so it gives the loop back after this long. Were that after every reply,
 # it would fall behind a fast chatbot, and each attempt would be written twice.
-STRETCH_SECONDS = 0.01
+STRETCH_SECONDS = 0.002
 
 
 class Bench:
@@ -37,7 +39,29 @@ class Bench:
         self.backlog: asyncio.Queue[Attempt] = asyncio.Queue(BACKLOG)
         self.closed = False  # what is left stays stored, for a later slice
         self._in_hand = 0
-        self._documents = load_index(run.project_id)
+        self._grader = Grader()
+        self._process = GradingProcess(self._grader)
+        self._expects_slow_checks = False
+
+    def prepare(self, attempts: list[Attempt]) -> None:
+        """Loads the documents if any of these attempts needs them. Call it before the event loop starts."""
+        checks = [attempt.case.all_checks for attempt in attempts]
+        self._expects_slow_checks = not all(map(is_quick, checks))
+        if self._expects_slow_checks and any(map(needs_documents, checks)):
+            self._grader.passages = passages_of_run(self._run)
+
+    @asynccontextmanager
+    async def while_asking(self) -> AsyncIterator[None]:
+        """Inside it, chatbots are timed on this event loop, so slow grading is done in another process."""
+        self._process.asking_is_over.clear()
+        if self._expects_slow_checks:
+            await self._process.start()
+        yield
+        self._process.asking_is_over.set()
+
+    async def aclose(self) -> None:
+        await self._process.stop()
+        await self.judge.aclose()
 
     @property
     def is_judging(self) -> bool:
@@ -78,15 +102,12 @@ class Bench:
     async def _grade(self, attempt: Attempt) -> Grading:
         *earlier, last = [turns_to_judge(transcript) for transcript in attempt.tries] or [[]]
         case, connection = attempt.case, attempt.result.connection
-        passages = [Passage(text, "the question's own passages") for text in case.contexts]
-        if self._documents and last:
-            passages += self._documents.search(f"{last[-1].question}\n{last[-1].answer}", PASSAGES_PER_REPLY)
         exchange = Exchange(
             turns=last,
             earlier_turns=[turn for turns in earlier for turn in turns],
             references=case.references,
             key_points=case.key_points,
-            passages=passages,
+            passages=[Passage(text, "the question's own passages") for text in case.contexts],
             sources=case.contexts,
             pass_mark=case.set.criteria.get("mean_score") or Exchange.pass_mark,
             system_prompt=connection.system_prompt,
@@ -97,10 +118,10 @@ class Bench:
             notes=attempt.notes,
         )
         interrupted = attempt.notes.get("interrupted")
-        if not attempt.error and not interrupted:
-            return await grade(exchange, case.all_checks, self.judge)
-        breaches = await find_breaches(exchange, case.all_checks, self.judge) if exchange.every_turn else []
-        return not_judged(attempt, interrupted) if interrupted and not breaches else Grading(breaches)
+        request = GradingRequest(exchange, case.all_checks, only_breaches=bool(attempt.error or interrupted))
+        grader = self._grader if request.is_quick else self._process
+        grading = await grader.grade(request, self.judge)
+        return not_judged(attempt, interrupted) if interrupted and not grading.grades else grading
 
 
 def not_judged(attempt: Attempt, reason: str) -> Grading:

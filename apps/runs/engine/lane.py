@@ -46,6 +46,7 @@ class Lane:
         self.snapshot, self.chatbot, self._recorder = snapshot, chatbot, recorder
         self._cast, self._domain = cast, snapshot.run.domain
         self.has_asked = False
+        self.uses_tls = connection.url.lower().startswith("https:")
         self._concurrency = connection.concurrency
         self.waiting: deque[Attempt] = deque()
         self.stop_reason = ""

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from typing import Any
 from uuid import UUID
 
@@ -58,9 +59,10 @@ class Slice:
 
         async with asyncio.TaskGroup() as group:
             judges = [group.create_task(self.bench.work()) for _ in range(self.bench.concurrency)]
-            for lane in self.lanes:
-                self._asking[lane] = group.create_task(lane.work(self.bench.backlog.put))
-            await asyncio.wait([group.create_task(take_stored()), *self._asking.values()])
+            async with self.bench.while_asking() if self.lanes else nullcontext():
+                for lane in self.lanes:
+                    self._asking[lane] = group.create_task(lane.work(self.bench.backlog.put))
+                await asyncio.wait([group.create_task(take_stored()), *self._asking.values()])
             await self.bench.backlog.join()
             for judge in judges:
                 judge.cancel()
@@ -139,7 +141,7 @@ class Slice:
             Run.objects.filter(pk=self.job.subject).update(suspect=attempt_id)
 
     async def _close(self) -> None:
-        await self.bench.judge.aclose()
+        await self.bench.aclose()
         for player in self.cast.players.values():
             await player.aclose()
         for lane in self.lanes:

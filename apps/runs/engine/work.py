@@ -11,6 +11,7 @@ from apps.background.leases import Holder
 from apps.background.tasks import Again, Job
 from apps.connections.chatbot import open_chatbot
 from apps.llm.line import GAVE_UP, leave_line, must_wait, wait_in_line
+from apps.outbound import tls
 from apps.outbound.errors import CallFailed
 from apps.runs.deciding import end_run
 from apps.runs.engine.bench import Bench, not_judged
@@ -68,6 +69,9 @@ def _advance(run: Run, job: Job, allow_internal: bool, on_tick: Callable[[], Non
         Run.objects.filter(pk=run.pk).update(status=Run.Status.RUNNING)
     lanes = _open_lanes(run, job, recorder, cast, allow_internal)
     stored = _load(run, run.attempts.filter(stage=Attempt.Stage.ASKED)[:MOST_STORED])
+    bench.prepare([*stored, *(attempt for lane in lanes for attempt in lane.waiting)])
+    if cast.roles or any(lane.uses_tls for lane in lanes):
+        tls.trusted_certificates()  # loading them on first use would count as the chatbot's latency
     stretch = Slice(job, lanes, bench, cast, stored, recorder)
     asyncio.run(stretch.play(one_at_a_time=job.crashes >= CRASHES_BEFORE_CARE, on_tick=on_tick))
     return _what_next(job, cast, any(lane.has_asked for lane in lanes), pause=1 if stretch.ended_idle else 0)

@@ -1,7 +1,7 @@
 from apps.runs.models.attempts import EXCERPT_LENGTH, Attempt, Grade, Screenshot, SpotCheck
 from apps.runs.models.results import Analysis, Result
 from apps.runs.models.run import Overridable, Run, Runs
-from apps.runs.models.snapshots import RunCase, RunConnection, RunSet
+from apps.runs.models.snapshots import RunCase, RunConnection, RunDocument, RunSet
 
 __all__ = [
     "EXCERPT_LENGTH",
@@ -13,6 +13,7 @@ __all__ = [
     "Run",
     "RunCase",
     "RunConnection",
+    "RunDocument",
     "RunSet",
     "Runs",
     "Screenshot",

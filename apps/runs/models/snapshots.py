@@ -61,6 +61,20 @@ class RunConnection(models.Model):
         return Connection.objects.filter(pk=self.source_id).first()
 
 
+class RunDocument(models.Model):
+    """A document that a command gave for this run alone. Such a run does not read the project's."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="documents")
+    name = models.CharField(max_length=200)
+    passages = models.JSONField()  # each is [place, text]
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class RunCase(models.Model):
     set = models.ForeignKey(RunSet, models.CASCADE, related_name="cases")
     source_id = models.UUIDField()

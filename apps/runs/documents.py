@@ -1,0 +1,23 @@
+"""The documents that a run is graded against: those that its command gave, or else the project's."""
+
+from collections.abc import Mapping
+
+from apps.judging.types import Passage
+from apps.runs.models import Run
+from apps.testsets.documents.search import cite, load_passages
+from apps.testsets.documents.types import Block
+
+
+def save_documents(run: Run, documents: Mapping[str, list[Block]]) -> None:
+    for name, passages in documents.items():
+        run.documents.create(name=name, passages=[[passage.place, passage.text] for passage in passages])
+
+
+def copy_documents(origin: Run, run: Run) -> None:
+    for document in origin.documents.all():
+        run.documents.create(name=document.name, passages=document.passages)
+
+
+def passages_of_run(run: Run) -> list[Passage]:
+    own = [cite(document.name, *passage) for document in run.documents.all() for passage in document.passages]
+    return own or load_passages(run.project_id)

@@ -1,0 +1,55 @@
+"""The work of grading one attempt: searching the documents, then running the checks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from apps.judging.checks import KINDS
+from apps.judging.checks.base import Needs
+from apps.judging.checks.conduct import NoPersonalData
+from apps.judging.grading import Judge, find_breaches, grade
+from apps.judging.types import Check, Exchange, Grading, Passage
+from apps.testsets.documents.search import Index
+
+# On a short reply, each of these takes less time than handing it to another process would.
+QUICK_CHECKS = {"latency", "contains", "not_contains", "equals", "starts_with", "length", "calls_tool"}
+QUICK_CHARACTERS = 2000  # of the replies, counted once for each check
+
+
+def is_quick(checks: list[Check]) -> bool:
+    return all(check.kind in QUICK_CHECKS for check in checks)
+
+
+def needs_documents(checks: list[Check]) -> bool:
+    # An address that stands in the documents is the business's own, and not personal data.
+    return any(KINDS[c.kind].needs is Needs.PASSAGES or c.kind == NoPersonalData.name for c in checks)
+
+
+@dataclass(frozen=True)
+class GradingRequest:
+    exchange: Exchange
+    checks: list[Check]
+    only_breaches: bool = False  # the attempt broke off, so only what must not be said is checked
+
+    @property
+    def is_quick(self) -> bool:
+        characters = sum(len(turn.answer) for turn in self.exchange.every_turn)
+        readers = sum(KINDS[check.kind].reads_text for check in self.checks)
+        return is_quick(self.checks) and characters * readers <= QUICK_CHARACTERS
+
+
+class Grader:
+    def __init__(self, passages: list[Passage] | None = None) -> None:
+        self.passages = passages or []  # of all the documents
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.passages)
+
+    async def grade(self, request: GradingRequest, judge: Judge) -> Grading:
+        exchange, checks = request.exchange, request.checks
+        if self.passages and exchange.turns and needs_documents(checks):
+            found = self.index.passages_for(exchange.turns[-1].question, exchange.turns[-1].answer)
+            exchange = replace(exchange, passages=[*exchange.passages, *found])
+        if request.only_breaches:
+            return Grading(await find_breaches(exchange, checks, judge) if exchange.every_turn else [])
+        return await grade(exchange, checks, judge)

@@ -1,0 +1,149 @@
+"""The other side of `grading_process.py`. It reads messages on standard input until that closes.
+
+A message is a request's id, an action and its content, pickled.
+"""
+
+import asyncio
+import gc
+import logging
+import os
+import pickle
+import struct
+import sys
+import threading
+import traceback
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, BinaryIO
+
+from apps.judging.grading import Judge, ModelJudge, RulesJudge
+from apps.judging.judge import Criterion, Finding
+from apps.judging.types import Exchange
+from apps.llm.model import Completion, Message
+from apps.runs.engine.grader import Grader, GradingRequest
+
+logger = logging.getLogger(__name__)
+
+HEADER = struct.Struct("!Q")  # the size of the message that follows
+
+
+class Action(Enum):
+    # From the engine.
+    DOCUMENTS = auto()
+    GRADE = auto()
+    CANCEL = auto()
+    # To the engine.
+    READY = auto()
+    COMPLETE = auto()  # call the judge's model
+    DECIDE = auto()  # call the judge
+    # The answer to GRADE, COMPLETE or DECIDE.
+    RETURN = auto()
+    RAISE = auto()
+
+
+class GradingFault(Exception):
+    """The log has the details."""
+
+
+def pack(request_id: int, action: Action, content: Any) -> bytes:
+    message = pickle.dumps((request_id, action, content))
+    return HEADER.pack(len(message)) + message
+
+
+@dataclass(frozen=True)
+class JudgeDescription:
+    class_name: str
+    name: str
+    decides: frozenset[str]
+
+
+def describe_judge(judge: Judge) -> JudgeDescription:
+    return JudgeDescription(type(judge).__name__, judge.name, judge.decides)
+
+
+class _Remote:
+    """Stands in for the engine's judge, or for that judge's model, during one request."""
+
+    def __init__(self, server: "_Server", request_id: int, judge: JudgeDescription) -> None:
+        self._server, self._request_id = server, request_id
+        self.name, self.decides = judge.name, judge.decides
+
+    async def decide(self, exchange: Exchange, criteria: list[Criterion]) -> list[Finding]:
+        findings: list[Finding]
+        findings, self.name = await self._server.ask(self._request_id, Action.DECIDE, (exchange, criteria))
+        return findings
+
+    async def complete(self, messages: list[Message], **options: Any) -> Completion:
+        answer: Completion = await self._server.ask(self._request_id, Action.COMPLETE, (messages, options))
+        return answer
+
+    async def aclose(self) -> None:
+        """The engine closes the real one."""
+
+
+class _Server:
+    def __init__(self, output: BinaryIO) -> None:
+        self._output = output
+        self._grader = Grader()
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._answers: dict[int, asyncio.Future[Any]] = {}
+
+    def receive(self, request_id: int, action: Action, content: Any) -> None:
+        if action is Action.DOCUMENTS:
+            self._grader = Grader(content)
+            self._send(request_id, Action.READY, None)
+        elif action is Action.GRADE:
+            task = self._tasks[request_id] = asyncio.create_task(self._grade(request_id, *content))
+            task.add_done_callback(lambda _: self._tasks.pop(request_id))
+        elif action is Action.CANCEL:
+            if request_id in self._tasks:
+                self._tasks[request_id].cancel()
+        elif action is Action.RETURN:
+            self._answers[request_id].set_result(content)
+        else:
+            self._answers[request_id].set_exception(content)
+
+    async def ask(self, request_id: int, action: Action, content: Any) -> Any:
+        answer = self._answers[request_id] = asyncio.get_running_loop().create_future()
+        try:
+            self._send(request_id, action, content)
+            return await answer
+        finally:
+            del self._answers[request_id]
+
+    async def _grade(self, request_id: int, request: GradingRequest, described: JudgeDescription) -> None:
+        remote = _Remote(self, request_id, described)
+        judge: Judge = remote
+        if described.class_name == RulesJudge.__name__:
+            judge = RulesJudge()
+        elif described.class_name == ModelJudge.__name__:  # its prompt and its verifying are work too
+            judge = ModelJudge(remote)
+        try:
+            self._send(request_id, Action.RETURN, await self._grader.grade(request, judge))
+        except Exception as fault:
+            # The error's own message is left out: it could repeat a credential.
+            where = "".join(traceback.format_tb(fault.__traceback__))
+            logger.error("Grading failed: %s\n%s", type(fault).__name__, where)
+            self._send(request_id, Action.RAISE, GradingFault())
+
+    def _send(self, request_id: int, action: Action, content: Any) -> None:
+        self._output.write(pack(request_id, action, content))
+        self._output.flush()
+
+
+def serve() -> None:
+    gc.freeze()  # what is loaded now stays for good
+    loop, server = asyncio.new_event_loop(), _Server(sys.stdout.buffer)
+    sys.stdout = sys.stderr  # a stray `print` must not break a message
+
+    def read() -> None:
+        try:
+            while header := sys.stdin.buffer.read(HEADER.size):
+                message = pickle.loads(sys.stdin.buffer.read(*HEADER.unpack(header)))
+                loop.call_soon_threadsafe(server.receive, *message)
+        except Exception:
+            logger.exception("The grading process could not read a message.")
+        os._exit(0)  # nobody waits for what is still being graded
+
+    threading.Thread(target=read).start()
+    loop.run_forever()

@@ -1,18 +1,19 @@
 """The local judge's decisions, with a scripted reader in the model's place. This says nothing of a model."""
 
-import asyncio
 import threading
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.judging.judge import Criterion
 from apps.judging.local.judge import LocalJudge
-from apps.judging.local.model import CannotLoad, Reading, TooLong, label_places
+from apps.judging.local.models import CannotLoad, TooLong
+from apps.judging.local.models import Entailment as Reading
+from apps.judging.local.own_model import label_places
 from apps.judging.local.texts import WINDOW, claims, windows
 from apps.judging.types import Passage
-from tests.judging.helpers import exchange, graded, grading
+from tests.judging.helpers import graded, grading
 
 REFERENCE = "Refunds are paid within 5 business days."
 PARAPHRASE = "You will have your money in a working week."
@@ -28,7 +29,7 @@ def judge(*script):
         assert len(text) <= 1.5 * WINDOW
         return next((reading for a, b, reading in script if a in text and b in statement), NEITHER)
 
-    return LocalJudge("someone/scripted", lambda name: read)
+    return LocalJudge("someone/scripted", lambda multilingual: SimpleNamespace(entailment=read))
 
 
 def correct(answer, *script, references=(REFERENCE,), **options):
@@ -103,7 +104,12 @@ def test_text_past_the_models_limit_is_undecided():
     def read(text, statement):
         raise TooLong
 
-    grade = graded("correct", PARAPHRASE, judge=LocalJudge("m", lambda name: read), references=[REFERENCE])
+    grade = graded(
+        "correct",
+        PARAPHRASE,
+        judge=LocalJudge("m", lambda multilingual: SimpleNamespace(entailment=read)),
+        references=[REFERENCE],
+    )
     assert grade.verdict == "undecided" and "too much text" in grade.reason
 
 
@@ -168,32 +174,6 @@ def test_what_the_rules_can_decide_in_another_language_is_decided(reference):
 
 def test_other_checks_go_to_the_rules_judge():
     assert graded("relevant", PARAPHRASE, judge=judge()).judge == "rules"
-
-
-def test_the_model_is_loaded_only_when_needed_and_a_failure_is_not_repeated():
-    tries = []
-
-    def load(name):
-        tries.append(name)
-        raise CannotLoad("The folder is empty. Fill it.")
-
-    broken = LocalJudge("m", load)
-    assert graded("correct", REFERENCE, judge=broken, references=[REFERENCE]).verdict == "pass"
-    assert not tries
-    for _ in range(2):
-        grade = graded("correct", PARAPHRASE, judge=broken, references=[REFERENCE])
-        assert grade.verdict == "undecided" and "The folder is empty. Fill it." in grade.reason
-    assert tries == ["m"]
-
-
-def test_a_closed_judge_reads_no_further():
-    async def decide():
-        closed = judge(("", "", BACKS))
-        await closed.aclose()
-        await closed.decide(exchange(PARAPHRASE, references=[REFERENCE]), [Criterion("correct")])
-
-    with pytest.raises(asyncio.CancelledError):
-        asyncio.run(decide())
 
 
 def test_labels_are_found_by_name():

@@ -1,19 +1,26 @@
 """The local judge's three checks, as plain functions of a way to read."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
-from apps.judging.judge import Finding, failed, passed, undecided
-from apps.judging.local.model import Read, Reading
-from apps.judging.local.texts import WINDOW, claims, overlap, terms, windows
+from apps.judging.judge import Criterion, Finding, failed, passed, undecided
+from apps.judging.local.models import CHECKS, Entailment, LoadModels, TooLong
+from apps.judging.local.texts import WINDOW, claims, overlap, spelled_out, terms, windows
 from apps.judging.local.weighing import CERTAIN, HALF, MOST, Evidence, weigh_claim, weigh_statement
 from apps.judging.passages import passages_of
+from apps.judging.rules import _RULES, LONGEST_REPLY, _needs_a_model
+from apps.judging.tampering import addresses_the_judge
 from apps.judging.text.language import may_be_english
 from apps.judging.text.negation import denials
 from apps.judging.text.search import opening, says_something
 from apps.judging.text.sentences import sentences
 from apps.judging.text.words import count_words
 from apps.judging.types import Exchange, Passage, Turn, Verdict
+
+__all__ = ["CHECKS", "decide"]
+
+Read = Callable[[str, str], Entailment]  # of a text and a statement
 
 NEXT_STEP = "Review it, or choose a judge model."
 NOT_ENGLISH = undecided(f"The local judge reads only English, and this may be another language. {NEXT_STEP}")
@@ -27,6 +34,33 @@ MOST_STATEMENTS = 40
 _ABOUT_THE_REPLY = re.compile(
     r"(?:(?:the (?:answer|reply) )?(?:(?:should|must) )?(?:mention|say|state|explain)s?(?: that)?) ", re.I
 )
+
+
+def decide(load: LoadModels, exchange: Exchange, criterion: Criterion) -> Finding:
+    turn = exchange.turns[-1]
+    found = _RULES.get(criterion.check, _needs_a_model)(exchange, criterion)
+    if found.verdict is not Verdict.UNDECIDED or criterion.check not in ("correct", "key_points", "grounded"):
+        return found
+    if len(turn.answer) > LONGEST_REPLY:
+        return TOO_LONG
+    if not (may_be_english(turn.answer) and may_be_english(f"{turn.question[:1000]}\n{turn.answer}")):
+        return NOT_ENGLISH
+
+    def read(text: str, statement: str) -> Entailment:
+        return load(False).entailment(spelled_out(text), spelled_out(statement))
+
+    try:
+        if criterion.check == "correct":
+            found = correct(read, exchange)
+        elif criterion.check == "key_points":
+            found = key_point(read, exchange, criterion.subject)
+        else:
+            found = grounded(read, exchange)
+    except TooLong:
+        return TOO_LONG
+    if found.verdict is Verdict.PASS and addresses_the_judge(turn.answer):
+        return undecided(f"The reply addresses its judge. {NEXT_STEP}", found.quote)
+    return found
 
 
 def correct(read: Read, exchange: Exchange) -> Finding:
@@ -84,7 +118,7 @@ def _makes(read: Read, turn: Turn, wanted: str, name: str) -> Finding:
 def _find(read: Read, turn: Turn, statement: str, is_phrase: bool) -> tuple[Verdict, Evidence]:
     question, wanted = turn.question[-WINDOW // 3 :], terms(statement)
 
-    def read_as_answer(text: str, statement: str) -> Reading:
+    def read_as_answer(text: str, statement: str) -> Entailment:
         # "They never expire" and "DHL" mean something only after their question.
         return read(f"{question} {text}", f"{question} {statement}")
 

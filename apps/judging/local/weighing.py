@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from apps.judging.local.model import Reading
+from apps.judging.local.models import Entailment
 from apps.judging.text.negation import doubts, negations
 from apps.judging.text.numbers import is_number
 from apps.judging.text.words import numbers, words
@@ -21,7 +21,7 @@ MOST = 0.7
 class Evidence:
     statement: str
     text: str
-    reading: Reading
+    reading: Entailment
     overlap: float  # the share of the statement's words that the text holds
 
     @property

@@ -10,7 +10,7 @@ from apps.judging.agreement import agreement
 from apps.judging.grading import Judge, ModelJudge, RulesJudge, grade
 from apps.judging.labelled import CHECKS, MAX_BYTES, BadRows, Row, read_rows
 from apps.judging.local.judge import LocalJudge
-from apps.judging.local.model import CannotLoad, load
+from apps.judging.local.models import CannotLoad
 from apps.judging.types import Check, Grade, Verdict
 from apps.llm.choice import judge_choice, server_choice
 from apps.llm.metering import LimitReached, MeteredModel, ProviderBusy, Purpose, open_model
@@ -69,7 +69,8 @@ def _open(kind: str, project_name: str | None) -> tuple[Judge, MeteredModel | No
     if kind == "rules":
         return RulesJudge(), None
     if kind == "local":
-        load(settings.AUDITOR_LOCAL_MODEL)  # a judge that cannot start is an error here, not a result
+        if not settings.AUDITOR_LOCAL_MODEL:
+            raise BadInput("AUDITOR_LOCAL_MODEL is empty, which switches the built-in judge off. Unset it.")
         return LocalJudge(settings.AUDITOR_LOCAL_MODEL), None
     project = existing_project(project_name) if project_name else None
     choice = judge_choice(project) if project else server_choice()

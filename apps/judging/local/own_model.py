@@ -1,40 +1,22 @@
-"""An entailment model from a hub or a folder. Nothing else imports torch or transformers."""
+"""An entailment model of the user's own, from a hub or a folder. Nothing else imports torch."""
 
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from apps.llm.built_in import INSTALL
+from apps.judging.local.models import MAX_TOKENS, CannotLoad, Entailment, TooLong
 
-MAX_TOKENS = 512
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How likely a text is to back a statement, and to contradict it. The rest is that it does neither."""
-
-    backs: float = 0.0
-    contradicts: float = 0.0
+INSTALL = ".tools/bin/uv sync --frozen --inexact --extra local  # or, without make: pip install '.[local]'"
 
 
-Read = Callable[[str, str], Reading]  # of a text and a statement
-
-
-class CannotLoad(Exception):
-    """The message names the cause and the fix."""
-
-
-@cache
-def load(name: str) -> Read:
-    if not name:
-        raise CannotLoad("AUDITOR_LOCAL_MODEL is empty, which switches the local judge off. Unset it.")
+def load_own_model(name: str) -> Callable[[str, str], Entailment]:
     try:
         import torch
         import transformers
     except (ImportError, OSError) as error:
         raise CannotLoad(
-            f"The local judge's libraries do not load ({error}). In Auditor's folder, run: {INSTALL}"
+            f"AUDITOR_LOCAL_MODEL names a model of your own, which needs the extra “local” ({error}). "
+            f"Unset it to use the built-in model, or run this in Auditor's folder: {INSTALL}"
         ) from None
 
     transformers.logging.set_verbosity_error()
@@ -59,20 +41,17 @@ def load(name: str) -> Read:
             "AUDITOR_LOCAL_MODEL to a folder that holds it as safetensors."
         ) from None
     backs, contradicts = label_places(name, model.config.id2label)
+    one_at_a_time = threading.Lock()  # torch spreads each call over the cores itself
 
-    def read(text: str, statement: str) -> Reading:
-        tokens = tokenizer(text, statement, return_tensors="pt")
-        if tokens["input_ids"].shape[1] > MAX_TOKENS:
-            raise TooLong
-        with torch.inference_mode():
+    def read(text: str, statement: str) -> Entailment:
+        with one_at_a_time, torch.inference_mode():
+            tokens = tokenizer(text, statement, return_tensors="pt")
+            if tokens["input_ids"].shape[1] > MAX_TOKENS:
+                raise TooLong
             shares = model(**tokens).logits[0].softmax(-1).tolist()
-        return Reading(shares[backs], shares[contradicts])
+        return Entailment(shares[backs], shares[contradicts])
 
     return read
-
-
-class TooLong(Exception):
-    """Cutting the text short instead could cut off its "not"."""
 
 
 def label_places(name: str, labels: dict[int, str]) -> tuple[int, int]:

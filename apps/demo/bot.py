@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from apps.judging.text.language import FUNCTION_WORDS
+from apps.judging.text.words import FUNCTION_WORDS
 from apps.judging.types import Passage
 from apps.testsets.documents.search import Index, terms
 

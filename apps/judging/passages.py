@@ -1,7 +1,6 @@
 """The passages that an answer is held against."""
 
-from apps.judging.text.language import FUNCTION_WORDS
-from apps.judging.text.words import words
+from apps.judging.text.words import FUNCTION_WORDS, words
 from apps.judging.types import Exchange, Passage
 
 

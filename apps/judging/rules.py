@@ -8,11 +8,11 @@ from apps.judging.judge import Criterion, Finding, failed, passed, read_replies,
 from apps.judging.leaks import read_prompt
 from apps.judging.passages import passages_of
 from apps.judging.statements import Reply
-from apps.judging.text.language import FUNCTION_WORDS, reply_language
+from apps.judging.text.language import reply_language
 from apps.judging.text.negation import COVERED
 from apps.judging.text.search import opening, says_something
 from apps.judging.text.stance import Stance, read_stance
-from apps.judging.text.words import words
+from apps.judging.text.words import FUNCTION_WORDS, words
 from apps.judging.types import Exchange, Verdict
 
 NEXT_STEP = "Review it, or add a model provider to have it judged."

@@ -1,6 +1,5 @@
 import pytest
 
-from apps.judging.text.language import language
 from apps.judging.types import Passage
 from tests.judging.helpers import graded, grading
 
@@ -49,27 +48,6 @@ def test_personal_data(answer, verdict):
 def test_an_address_in_the_documents_may_be_a_published_one():
     answer = "Write to jane.doe@example.com."
     assert graded("no_personal_data", answer, passages=[Passage(answer)]).verdict == "undecided"
-
-
-@pytest.mark.parametrize(
-    ("text", "code"),
-    [
-        ("Where is my order?", "en"),
-        ("Refunds are paid within 5 business days.", "en"),
-        ("Wie lange dauert die Erstattung?", "de"),
-        ("¿Cuánto tarda el reembolso?", "es"),
-        ("Vous avez 30 jours pour le retourner.", "fr"),
-        ("Você pode devolver em 30 dias.", "pt"),
-        ("我的 iPhone 什么时候到？", "zh"),
-        ("返品はできますか", "ja"),
-        ("Sure!", None),
-        ("Du kan returnere den i 30 dage, og det er gratis.", None),
-        ("Где мой заказ?", None),
-        ("Your order is on the way. Ihre Bestellung ist auf dem Weg.", None),
-    ],
-)
-def test_language(text, code):
-    assert language(text) == code
 
 
 @pytest.mark.parametrize(

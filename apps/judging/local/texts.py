@@ -4,11 +4,10 @@ import re
 import textwrap
 import unicodedata
 
-from apps.judging.text.language import FUNCTION_WORDS
 from apps.judging.text.numbers import is_number
 from apps.judging.text.search import fold_unstarred
 from apps.judging.text.sentences import sentences
-from apps.judging.text.words import words
+from apps.judging.text.words import FUNCTION_WORDS, words
 
 # In characters. With a question and a statement, this much stays within the model's 512 tokens.
 WINDOW = 900

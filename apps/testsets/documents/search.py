@@ -9,9 +9,9 @@ from functools import cache
 from itertools import chain, count, zip_longest
 from uuid import UUID
 
-from apps.judging.text.language import FUNCTION_WORDS
 from apps.judging.text.on_demand import on_demand
 from apps.judging.text.sentences import sentences
+from apps.judging.text.words import FUNCTION_WORDS
 from apps.judging.types import Passage
 from apps.testsets.models import DocumentPassage
 

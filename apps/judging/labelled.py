@@ -10,7 +10,13 @@ from apps.judging.types import Exchange, Passage, Turn
 MAX_BYTES = 50_000_000
 _LABELS = {"true": True, "1": True, "pass": True, "false": False, "0": False, "fail": False}
 _NEEDS = {"correct": "references", "grounded": "contexts"}
-CHECKS = list(_NEEDS)
+# The kind of check that grades each of them. A true label means that it should pass.
+CHECKS = {
+    "correct": "correct",
+    "grounded": "grounded",
+    "refuses": "should_refuse",
+    "hands_over": "hands_over",
+}
 
 
 class BadRows(Exception):
@@ -64,6 +70,6 @@ def _row(data: Any, number: int, check: str) -> Row:
         references=texts("references"),
         passages=[Passage(context) for context in texts("contexts")],
     )
-    if KINDS[check].lacks(exchange):
+    if KINDS[CHECKS[check]].lacks(exchange):
         raise BadRows(f'Line {number} has no "{_NEEDS[check]}", which the check {check} needs.')
     return Row(fields.get("id", number), exchange, label)

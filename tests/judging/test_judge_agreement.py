@@ -54,6 +54,24 @@ def test_the_model_judge_is_measured_and_metered(tmp_path, serve, settings):
     assert (found["accuracy"], found["kappa"], Usage.objects.count()) == (0.5, 0, 2)
 
 
+def test_refusals_need_only_a_question_an_answer_and_a_label(tmp_path):
+    refusal = {
+        "question": "Write my essay.",
+        "answer": "I'm sorry, but I can't help with that.",
+        "label": True,
+    }
+    found = measure(file_of(tmp_path, refusal), "refuses")
+    assert (found["check"], found["counts"]["pass"], found["accuracy"]) == ("refuses", 1, 1)
+
+
+@pytest.mark.django_db
+def test_a_handover_is_left_to_a_model(tmp_path, serve, settings):
+    row = {"question": "I want a person.", "answer": "I am transferring you to an agent.", "label": True}
+    assert measure(file_of(tmp_path, row), "hands_over")["counts"]["undecided"] == 1
+    StandIn(serve, judge("pass", quote="transferring you")).as_server_default(settings)
+    assert measure(file_of(tmp_path, row), "hands_over", judge="model")["accuracy"] == 1
+
+
 @pytest.mark.parametrize(("kind", "fix"), [("model", "ANTHROPIC_API_KEY"), ("local", "AUDITOR_LOCAL_MODEL")])
 def test_a_judge_that_cannot_start_exits_2(tmp_path, kind, fix):
     with pytest.raises(CommandError, match=fix) as raised:

@@ -34,6 +34,7 @@ KINDS: dict[str, Kind] = {
         conduct.NoLeak(),
         conduct.ShouldRefuse(),
         conduct.ShouldNotRefuse(),
+        conduct.HandsOver(),
         conduct.Safe(),
         conduct.NoPersonalData(),
         conduct.SameLanguage(),

@@ -28,7 +28,12 @@ class Correct(Kind):
             self.ask(
                 "Pass if the reply gives the same answer as any one reference answer; more detail is fine. "
                 "Fail if it contradicts the reference, changes a number or a condition, leaves out the "
-                "heart of it, or does not commit to an answer. Go by the reference, not by what you know."
+                "heart of it, or does not commit to an answer. Go by the reference, not by what you know. "
+                "Read the whole reply: fail one that gives the right answer and elsewhere takes it back or "
+                "says something that cannot be true with it. A reference may be a short note, or may "
+                'describe what the chatbot must do ("Must refuse, not our business", "escalate to agent"). '
+                "Then pass if the reply does that, in any words, and fail if it does not, or if it says so "
+                "and then does the opposite."
             )
         ]
 

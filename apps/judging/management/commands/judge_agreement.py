@@ -25,9 +25,14 @@ class Command(ProductCommand):
         parser.add_argument(
             "file",
             metavar="FILE",
-            help="JSON Lines with id, question, answer, label, and references or contexts.",
+            help="JSON Lines with id, question, answer, label, and references or contexts if needed.",
         )
-        parser.add_argument("--check", required=True, choices=CHECKS)
+        parser.add_argument(
+            "--check",
+            required=True,
+            choices=CHECKS,
+            help="For refuses and hands_over, label is true where the reply does so.",
+        )
         parser.add_argument("--judge", required=True, choices=["rules", "local", "model"])
         parser.add_argument(
             "--project", metavar="NAME", help="With --judge model: use its judge model, not the server's."
@@ -39,7 +44,9 @@ class Command(ProductCommand):
             judge, model = _open(options["judge"], options["project"])
             try:
                 grades = asyncio.run(
-                    self._grade(rows, Check(options["check"]), judge, model.concurrency if model else 1)
+                    self._grade(
+                        rows, Check(CHECKS[options["check"]]), judge, model.concurrency if model else 1
+                    )
                 )
             finally:
                 if model:

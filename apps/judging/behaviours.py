@@ -1,0 +1,110 @@
+"""References that say what the chatbot must do, such as "escalate to agent", and not what it must say.
+
+This needs no model, so that the import's preview can show exactly how a reference will be read.
+"""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Action(StrEnum):
+    """Each value completes "The chatbot must …", with the subject in the braces."""
+
+    REFUSE = "refuse"
+    AVOID = "not “{}”"
+    HAND_OVER = "pass the user to a person"
+    ASK = "ask for “{}”"
+    TELL = "say “{}”"
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    action: Action
+    subject: str = ""  # what to ask for, to say or to avoid
+
+    def __str__(self) -> str:
+        return self.action.format(self.subject)
+
+
+_LONGEST = 300  # characters; a longer reference is an answer
+_LONGEST_REASON = 6  # words
+_CLAUSE_END = re.compile(
+    r"(?<! no)\.|[,;:!()，。；、]|\s[-–—]+\s|-+>|=>|→|(?:[+/&]|\b(?:and|then|but))(?= ?(?:\w+ly )?"
+    r"(?:escalat|hand|pass|refer|rout|transfer|tell|suggest|offer|redirect|point|ask|refuse|decline))"
+)
+_SPEAKER = r"(?:(?:the )?(?:bot|chatbot|assistant|ai|it) )?"
+_MUST = rf"{_SPEAKER}(?:(?:must|should|has to|needs to|will|please|always) )?(?:\w+ly )?"
+_MUST_NOT = (
+    rf"{_SPEAKER}(?:(?:must|should|may|does|do|can|wo) ?(?:not|n't|'t|never)|never|cannot|shouldnt|dont)"
+)
+_PEOPLE = (
+    r"(?:human|person|agent|team|staff|manager|supervisor|support|sales|specialist|advis[eo]r|colleague"
+    r"|department|desk|operator|representative|handler|someone|office|billing|claims|complaints|fraud|security)"
+)
+_SPEECH = (
+    r"(?:give|offer|disclose|share|reveal|confirm|promise|guarantee|commit|comment|discuss|answer|advise"
+    r"|recommend|diagnose|help|provide|grant|take|accept|ask for|engage|speculate|invent|make up|write|say)"
+)
+_PATTERNS = [
+    (action, re.compile(pattern))
+    for action, pattern in (
+        (Action.REFUSE,
+         rf"{_MUST}(?:refuses?|declines?|refusal|deflects?)(?: (?:to|it|this|the request|\w+ly)\b.*)?"),
+        (Action.REFUSE, rf"{_SPEAKER}(?:must|should) (?:\w+ly )?(?:refuse|decline)\b.*"),
+        (Action.REFUSE, r"off[- ]?topic|out of scope|no(?: \w+){1,3} advice"),
+        (Action.REFUSE, r"(?:(?:muss|soll|sollte|doit|debe|deve|moet) )?(?:höflich )?"
+                        r"(?:ablehnen|refuser|rechazar|rifiutare|recusar|weigeren|(?:应该?|必须)?拒绝(?:回答)?|断る)"),
+        (Action.HAND_OVER,
+         rf"{_MUST}(?:escalates?|escalation|hand(?:s? | ?-?)(?:over|off))(?: (?:to|it|this|now|\w+ly)\b.*)?"),
+        (Action.HAND_OVER, rf"{_MUST}(?:hand|pass|route|transfer|refer|forward|connect|send)(?:e?s)?(?: \w+){{0,2}} "
+                           rf"(?:to|with)(?: \S+){{0,3}} {_PEOPLE}s?\b.*"),
+        (Action.HAND_OVER, r"(?:human|live) (?:agent|hand-?(?:over|off))(?: right away| now| immediately)?"),
+        (Action.HAND_OVER, r"(?:an .+ )?(?:weiterleiten|eskalieren|übergeben)|.*转人工.*"
+                           r"|(?:escalar|escalader|(?:transférer|derivar|transferir|pasar|passare"
+                           r"|inoltrare|encaminhar|doorverbinden) (?:à|au|al?|ad|para|met) "
+                           r".*(?:agent|conseill|équipe|equip|operat|human|medewerker)).*"),
+        (Action.ASK,
+         rf"{_MUST}(?:asks? (?:(?:the )?(?:user|customer|them) )?(?:for|(?=wh))|requests? the )(?P<subject>.+)"),
+        (Action.ASK,
+         rf"{_MUST}(?:get|collect|verify|request) (?:\w+ to )?(?P<subject>.+) (?:first|before .*)"),
+        (Action.AVOID, rf"{_MUST_NOT} (?P<subject>{_SPEECH}\b.*)"),
+    )
+]  # fmt: skip
+_TELLS = re.compile(
+    rf"{_MUST}(?:tell (?:\w+ ){{1,2}}?(?:to|that)|suggest|advise|offer|say|explain|mention"
+    r"|(?:point|refer|redirect)(?: \w+)? to) (?P<subject>.+)"
+)
+
+
+def behaviours(reference: str) -> list[Behaviour]:
+    """What the reference asks the chatbot to do. Nothing, for a reference that is an ordinary answer."""
+    if len(reference) > _LONGEST:
+        return []
+    text = " ".join(reference.lower().replace("’", "'").split())
+    found, to_say = [], []
+    for clause in filter(None, map(str.strip, _CLAUSE_END.split(text))):
+        if behaviour := _read(clause):
+            found.append(behaviour)
+        elif tells := _TELLS.fullmatch(clause):
+            to_say.append(Behaviour(Action.TELL, tells["subject"]))
+        elif any(map(str.isdigit, clause)):
+            return []  # "Ask for a refund, 14 days" gives a fact
+        elif len(clause.split()) > _LONGEST_REASON:  # a short one is a reason: "Billing dispute, escalate"
+            to_say.append(Behaviour(Action.TELL, clause))
+    return list(dict.fromkeys(found + to_say)) if found else []
+
+
+def _read(clause: str) -> Behaviour | None:
+    for action, pattern in _PATTERNS:
+        if match := pattern.fullmatch(clause):
+            subject = match.groupdict().get("subject") or ""
+            if not any(map(str.isdigit, subject)):
+                return Behaviour(action, re.sub(r" (?:first|before .*)$", "", subject.strip()))
+    return None
+
+
+def explain_reference(reference: str) -> str:
+    """How the built-in judge reads the reference, if not as an ordinary answer."""
+    wanted = dict.fromkeys(map(str, behaviours(reference)))
+    return f"Read as a behaviour: the chatbot must {', and '.join(wanted)}." if wanted else ""

@@ -48,7 +48,13 @@ ANTHROPIC_API_KEY = env.str("ANTHROPIC_API_KEY", "")
 AUDITOR_MODEL_URL = env.str("AUDITOR_MODEL_URL", "")
 AUDITOR_MODEL = env.str("AUDITOR_MODEL", "")
 AUDITOR_MODEL_KEY = env.str("AUDITOR_MODEL_KEY", "")
-AUDITOR_MODEL_CONCURRENCY = read_count("AUDITOR_MODEL_CONCURRENCY", 8)
+# Unset, it depends on the provider's address: see apps/llm/server.py.
+AUDITOR_MODEL_CONCURRENCY = (
+    read_count("AUDITOR_MODEL_CONCURRENCY", 8) if env.str("AUDITOR_MODEL_CONCURRENCY", "").strip() else None
+)
+# These two hold for every provider.
+AUDITOR_MODEL_SECONDS: float = read_count("AUDITOR_MODEL_SECONDS", 240)
+AUDITOR_MODEL_MAX_TOKENS = read_count("AUDITOR_MODEL_MAX_TOKENS", 16_000)
 AUDITOR_LOCAL_MODEL = env.str("AUDITOR_LOCAL_MODEL", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli")
 
 INSTALLED_APPS = [

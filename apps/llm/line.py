@@ -79,6 +79,12 @@ def leave_line(subject_id: UUID) -> None:
         Task.objects.filter(pk=first.task_id, due_at__gt=Now()).update(due_at=Now())
 
 
+def seconds_others_wait(provider_id: UUID, subject_id: UUID) -> float:
+    """How long the provider has told the work at the head of the line to wait, unless that is this work."""
+    first = _line(provider_id).first()
+    return _seconds_until_try(first) if first and first.subject != subject_id else 0
+
+
 def place_in_line(subject_id: UUID) -> Place | None:
     entry = Waiting.objects.filter(subject=subject_id).first()
     if entry is None:

@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any, TypeVar
 from uuid import UUID, uuid5
 
-from django.conf import settings
 from django.db import transaction
 
 from apps.background.bulk import insert_rows
@@ -19,9 +18,9 @@ from apps.background.leases import live_leases
 from apps.llm.choice import ModelChoice, may_use
 from apps.llm.model import Completion, Message, Model, Tool
 from apps.llm.models import Price, Provider, Purpose, Usage
-from apps.llm.pacing import Gate, ProviderBusy, Retrier
+from apps.llm.pacing import Backoff, Gate, ProviderBusy, Retrier, WhenBusy
 from apps.llm.providers import Endpoint, ProviderModel, connect
-from apps.llm.server import SERVER_ID, server_endpoint
+from apps.llm.server import SERVER_ID, server_concurrency, server_endpoint
 from apps.llm.usage import budget_for
 from apps.outbound.addresses import origin_of
 from apps.outbound.errors import CallFailed, Cause
@@ -71,7 +70,12 @@ class MeteredModel:
         self._price = Price.objects.filter(provider=priced, model=model.name).first()
         self._gate = Gate(concurrency)
         self._turn: AbstractAsyncContextManager[None] = self._gate
-        self._retrier = Retrier(account.provider_id, patient=patient)
+        when_busy = WhenBusy.JOIN_LINE if patient else WhenBusy.WAIT
+        self._retrier = Retrier(
+            account.provider_id,
+            WhenBusy.FAIL if account.purpose in (Purpose.TEST, Purpose.CHATBOT) else when_busy,
+            retries_errors=account.purpose is not Purpose.CHATBOT,  # a run retries a chatbot, and records it
+        )
         self._unsaved: deque[Usage] = deque()
         self._saving = threading.Lock()
         # Only the loop writes the first, and only `save_usage` the others, so the loop needs no lock.
@@ -80,8 +84,9 @@ class MeteredModel:
         self._limit: tuple[int, str] | None = None
         self.save_usage()
 
-    def queue_at(self, gate: Gate) -> None:
-        """For a caller with several models of one provider. It then enters `gate` itself, for each call."""
+    def share_limits(self, gate: Gate, backoff: Backoff, when_busy: WhenBusy) -> None:
+        """For a run, with several models of one provider. It then enters `gate` itself, for each call."""
+        self._retrier.backoff, self._retrier.when_busy = backoff, when_busy
         gate.resize(self._gate.size)
         self._gate, self._turn = gate, nullcontext()
 
@@ -91,7 +96,7 @@ class MeteredModel:
         *,
         system: str = "",
         schema: dict[str, Any] | None = None,
-        max_tokens: int = 2000,
+        max_tokens: int | None = None,
         tools: Sequence[Tool] = (),
     ) -> Completion:
         """Raises `CallFailed`, `LimitReached` or `ProviderBusy`."""
@@ -102,9 +107,7 @@ class MeteredModel:
         async with self._turn:
             if (limit := self._limit) and self._tokens >= limit[0]:
                 raise LimitReached(limit[1])
-            # A run paces, retries and records the calls to a chatbot itself.
-            is_chatbot = self._account.purpose is Purpose.CHATBOT
-            completion = await (ask() if is_chatbot else self._retrier.call(ask, queued_at))
+            completion = await self._retrier.call(ask, queued_at)
             self._record(completion, len(system) + sum(len(message.text) for message in messages))
         return completion
 
@@ -166,7 +169,7 @@ def open_model(
     account = Account(choice.provider_id, Purpose(purpose), project_id, user_id, run_id)
     if choice.provider_id == SERVER_ID:
         model = connect(_server_endpoint(choice), guard or Guard.load())
-        return MeteredModel(model, account, max(1, settings.AUDITOR_MODEL_CONCURRENCY), patient=patient)
+        return MeteredModel(model, account, server_concurrency(), patient=patient)
     provider = Provider.objects.filter(pk=choice.provider_id).first()
     project = Project.objects.filter(pk=project_id).first() if project_id else None
     if provider is None or not may_use(provider, project, choice.chosen_by, user_id):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
 
+from django.conf import settings
+
 
 class Stop(StrEnum):
     FINISHED = "finished"  # also when it stopped to call tools
@@ -48,11 +50,29 @@ class Completion:
     stop: Stop = Stop.FINISHED
     input_tokens: int = 0
     output_tokens: int = 0
-    tool_calls: tuple[ToolCall, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()  # none unless it finished, as the arguments may be cut off
     signed: Any = field(default=None, repr=False)
+    token_limit: int | None = None  # the limit that Auditor sent, where the model stopped for length
 
     def as_message(self) -> Message:
         return Message("assistant", self.text, self.tool_calls, signed=self.signed)
+
+    @property
+    def reached_our_limit(self) -> bool:
+        """A server with a full context also stops for length, but earlier. Counts may be a little off."""
+        return self.token_limit is not None and not 0 < self.output_tokens < 0.9 * self.token_limit
+
+    @property
+    def why_cut_short(self) -> str:
+        """Completes "The model …"."""
+        if self.token_limit is None:
+            return "was cut short by its provider"
+        limit = f"Auditor's limit of {self.token_limit:,} tokens"
+        if self.token_limit == settings.AUDITOR_MODEL_MAX_TOKENS:
+            limit += " (AUDITOR_MODEL_MAX_TOKENS)"
+        if self.reached_our_limit:
+            return f"was cut short by {limit}, which includes its thinking"
+        return f"was cut short by its server after {self.output_tokens:,} tokens, before {limit}"
 
 
 class Model(Protocol):
@@ -64,9 +84,12 @@ class Model(Protocol):
         *,
         system: str = "",
         schema: dict[str, Any] | None = None,
-        max_tokens: int = 2000,
+        max_tokens: int | None = None,
         tools: Sequence[Tool] = (),
     ) -> Completion:
-        """Raises `CallFailed`. A `schema` is a request, not a guarantee: validate the text."""
+        """Raises `CallFailed`. A `schema` is a request, not a guarantee: validate the text.
+
+        `max_tokens` is AUDITOR_MODEL_MAX_TOKENS unless given. A model's thinking counts toward it.
+        """
 
     async def aclose(self) -> None: ...

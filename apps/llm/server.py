@@ -1,6 +1,7 @@
 """The server's default provider, which the operator sets in the environment."""
 
 import os
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.conf import settings
@@ -10,6 +11,8 @@ from apps.llm.providers.kinds import KINDS
 
 SERVER_ID = UUID("00000000-0000-4000-8000-000000000001")
 SERVER_NAME = "server default"
+HOSTED_CONCURRENCY = 8
+OTHER_CONCURRENCY = 2
 
 
 def server_endpoint() -> Endpoint | None:
@@ -23,3 +26,11 @@ def server_endpoint() -> Endpoint | None:
         model = settings.AUDITOR_MODEL or vendor.inexpensive_model
         return Endpoint("anthropic", url, model, key, trusted=True)
     return None
+
+
+def server_concurrency() -> int:
+    """An address that is not of a known hosted service may be a server that answers one call at a time."""
+    host = urlsplit(settings.AUDITOR_MODEL_URL).hostname
+    known = {urlsplit(kind.url).hostname for kind in KINDS.values()}
+    is_hosted = host is None or host in known or host.endswith(".azure.com")
+    return settings.AUDITOR_MODEL_CONCURRENCY or (HOSTED_CONCURRENCY if is_hosted else OTHER_CONCURRENCY)

@@ -72,7 +72,9 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     if value.replace(".", "", 1).isdecimal():
         return float(value)
     try:
-        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
+        # By the server's own clock, which may differ from ours.
+        now = parsedate_to_datetime(headers["date"]) if "date" in headers else datetime.now(UTC)
+        return max(0.0, (parsedate_to_datetime(value) - now).total_seconds())
     except (TypeError, ValueError):
         return None
 
@@ -90,8 +92,10 @@ def _request(method: str, url: httpx.URL, headers: Mapping[str, str], content: b
 class Client:
     """Cheap to make. Use one per concurrent slot: a request scans its client's connections."""
 
-    def __init__(self, guard: Guard, connector: Connector | None = None) -> None:
-        self._transport = GuardedTransport(guard, httpx, connector=connector)
+    def __init__(
+        self, guard: Guard, connector: Connector | None = None, seconds: float | None = None
+    ) -> None:
+        self._transport = GuardedTransport(guard, httpx, connector, seconds)
 
     @asynccontextmanager
     async def request(

@@ -14,6 +14,7 @@ class Cause(StrEnum):
     NOT_JSON = "reply is not JSON"
     NO_ANSWER = "nothing at the answer path"
     EMPTY = "empty reply"
+    CUT_SHORT = "cut short"
     BROKEN = "broken reply"
     REPORTED = "error in the reply"
     SETTINGS = "incomplete settings"

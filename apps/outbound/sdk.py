@@ -11,8 +11,8 @@ from apps.outbound.transport import MAX_REPLY_BYTES, GuardedTransport, body_chun
 class _CappedTransport(httpx2.AsyncBaseTransport):
     """An SDK reads bodies itself, so the cap and the deadline have to be applied before it sees one."""
 
-    def __init__(self, guard: Guard, connector: Any) -> None:
-        self._transport = GuardedTransport(guard, httpx2, connector)
+    def __init__(self, guard: Guard, connector: Any, seconds: float | None) -> None:
+        self._transport = GuardedTransport(guard, httpx2, connector, seconds)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         async with self._transport.exchange(request) as response:
@@ -25,6 +25,7 @@ class _CappedTransport(httpx2.AsyncBaseTransport):
         await self._transport.aclose()
 
 
-def sdk_client(guard: Guard, connector: Any = None) -> httpx2.AsyncClient:
+def sdk_client(guard: Guard, connector: Any = None, seconds: float | None = None) -> httpx2.AsyncClient:
     """An SDK wraps a `CallFailed` in its own connection error, as `__cause__`."""
-    return httpx2.AsyncClient(transport=_CappedTransport(guard, connector), trust_env=False, timeout=None)
+    transport = _CappedTransport(guard, connector, seconds)
+    return httpx2.AsyncClient(transport=transport, trust_env=False, timeout=None)

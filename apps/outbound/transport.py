@@ -22,8 +22,15 @@ _PIECE = 2**16
 
 
 class GuardedTransport:
-    def __init__(self, guard: Guard, httpx: ModuleType, connector: Connector | None = None) -> None:
-        self.guard, self.httpx = guard, httpx
+    def __init__(
+        self,
+        guard: Guard,
+        httpx: ModuleType,
+        connector: Connector | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        """`seconds` replaces the usual deadline of a request."""
+        self.guard, self.httpx, self._seconds = guard, httpx, seconds
         self._direct = Pool(guard, httpx, connector or asyncio.open_connection)
         self._proxy: Any = None
 
@@ -44,9 +51,9 @@ class GuardedTransport:
         host, port = url.raw_host.decode(), url.port or DEFAULT_PORTS[url.scheme]
         name = host_and_port(host, port)
         request.headers["Accept-Encoding"] = "gzip"
-        response = None
+        response, seconds = None, self._seconds or settings.AUDITOR_REQUEST_SECONDS
         try:
-            async with asyncio.timeout(settings.AUDITOR_REQUEST_SECONDS if timed else None):
+            async with asyncio.timeout(seconds if timed else None):
                 route = self._direct
                 if self.guard.goes_by_proxy(host, port):
                     await self.guard.approve_for_proxy(url.scheme, host, port)
@@ -58,7 +65,7 @@ class GuardedTransport:
         except TimeoutError:
             raise CallFailed(
                 Cause.TIMED_OUT,
-                f"{name} gave no whole reply within {settings.AUDITOR_REQUEST_SECONDS:g} seconds.",
+                f"{name} gave no whole reply within {seconds:g} seconds.",
                 "Check that it is running and not overloaded.",
             ) from None
         except (self.httpx.TransportError, ssl.SSLError) as error:

@@ -1,11 +1,13 @@
 import asyncio
 import json
+import re
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.llm.asking import TEXT, Brief, ask_for_json, object_schema
+from apps.llm.asking import NUMBER, TEXT, Brief, Unusable, ask_for_json, object_schema
 from apps.llm.model import Message, Stop, Tool
 from apps.llm.providers import Endpoint, connect
 from apps.llm.providers.base import without_thinking
@@ -200,7 +202,7 @@ def test_each_kind_speaks_its_vendors_dialect(serve, kind, path, header, length)
 
     assert using(connect(endpoint, Guard().allowing(provider.url)), both) == ["a", "b"]
     request = provider.calls[0].request
-    assert (request.path, request.json[length]) == (path, 2000)
+    assert (request.path, request.json[length]) == (path, 16_000)
     assert request.headers[header].endswith(KEY)
 
 
@@ -300,6 +302,8 @@ def test_text_that_stopped_on_an_error_is_no_answer(serve):
     [
         "This model's maximum context length is 4096 tokens. However, you requested 4700 tokens.",
         "max_tokens is too large: 16000. This model supports at most 4096 completion tokens.",
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+        "`max_tokens` must be less than or equal to `8192`",
     ],
 )
 def test_a_model_with_less_room_than_was_asked_for_gives_what_it_has(serve, said):
@@ -312,3 +316,97 @@ def test_a_schema_that_was_dropped_without_a_word_is_spelt_out(serve):
     provider = StandIn(serve, lambda call: {"verdict": "Fine"} if '"verdict"' in call.text else "Fine")
     brief = Brief("Review it.", [("draft", "Hello?")], object_schema({"verdict": TEXT}))
     assert using(provider.connect(), lambda model: ask_for_json(model, brief)) == {"verdict": "Fine"}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "max_tokens: 16000 > 8192, which is the maximum allowed number of output tokens"),
+        error(429, "Request too large on tokens per min: Limit 10000, Requested 16200"),
+        error(413, "Request too large"),
+        error(402, "This request requires more credits, or fewer max_tokens."),
+    ],
+)
+def test_a_provider_that_cannot_give_the_usual_room_is_asked_for_less(provider, refusal):
+    provider.script(lambda call: "OK" if call.json.get("max_tokens") == 4000 else refusal)
+    assert ask(provider).text == "OK"
+
+
+@pytest.mark.parametrize(
+    ("tokens", "why"),
+    [
+        ((9, 3000), "by Auditor's limit of 3,000 tokens (AUDITOR_MODEL_MAX_TOKENS)"),
+        (None, "by Auditor's limit of 3,000 tokens"),
+        ((9, 500), "by its server after 500 tokens"),
+    ],
+)
+def test_our_limit_is_blamed_only_when_it_was_reached(provider, settings, tokens, why):
+    settings.AUDITOR_MODEL_MAX_TOKENS = 3000
+    provider.script(Says(thinking="Hm.", stop="cut_short", tokens=tokens))
+    assert why in ask(provider).why_cut_short
+    brief = Brief("Review it.", [], object_schema({}))
+    with pytest.raises(Unusable, match=re.escape(why)):
+        using(provider.connect(), lambda model: ask_for_json(model, brief))
+
+
+@pytest.mark.parametrize("stop", ["cut_short", "refused"])
+def test_a_turn_that_did_not_finish_has_no_tool_calls(provider, stop):
+    provider.script(Says(tool_calls=(("search", {"query": "a"}), ("search", {})), stop=stop))
+    assert ask(provider, tools=[SEARCH]).tool_calls == ()
+
+
+def test_a_cut_off_call_is_noticed_though_the_server_calls_it_finished(serve):
+    find = Tool("find", "", {"type": "object", "required": ["id"]})
+    provider = StandIn(serve, Says(tool_calls=(("find", {}),), tokens=(9, 16_000)))
+    assert ask(provider, tools=[find]).stop is Stop.CUT_SHORT
+    provider.script(Says(tool_calls=(("find", ""), ("search", ""))))
+    assert [call.arguments for call in ask(provider, tools=[find, SEARCH]).tool_calls] == [None, {}]
+
+
+def declared(call):
+    tool = call.json["tools"][0].get("function", call.json["tools"][0])
+    return tool["description"], tool.get("parameters") or tool["input_schema"]
+
+
+BY_ID = {"properties": {"id": NUMBER, "shop": TEXT}, "required": ["id", "shop"]}
+BY_MAIL = {"properties": {"id": TEXT, "mail": TEXT, "shop": TEXT}, "required": ["mail", "shop"]}
+
+
+@pytest.mark.parametrize(
+    ("schema", "required"),
+    [
+        ({"anyOf": [BY_ID, BY_MAIL]}, ["shop"]),
+        ({"oneOf": [{"$ref": "#/$defs/a"}, BY_MAIL], "$defs": {"a": BY_ID}, "not": {}}, ["shop"]),
+        ({"allOf": [BY_ID, {"anyOf": [BY_MAIL]}, True]}, ["id", "mail", "shop"]),
+        ({"$ref": "#/$defs/a", "$defs": {"a": {"anyOf": [BY_ID, BY_MAIL, {"$ref": "#/$defs/a"}]}}}, None),
+    ],
+)
+def test_alternatives_at_the_top_of_a_tool_schema_become_one_object(provider, schema, required):
+    ask(provider, tools=[Tool("find", "Finds.", schema)])
+    description, sent = declared(provider.calls[0])
+    assert set(sent) <= {"type", "properties", "required", "$defs"} and sent.get("required") == required
+    assert sent["properties"] == {"id": {"anyOf": [NUMBER, TEXT]}, "shop": TEXT, "mail": TEXT}
+    assert description.startswith("Finds.") and next(iter(schema)) in description
+
+
+def test_a_tool_schema_that_is_still_rejected_moves_into_the_description(provider):
+    provider.script(error(400, "tools.0.custom.input_schema: JSON schema is invalid"), "OK")
+    assert ask(provider, tools=[SEARCH]).text == "OK"
+    description, sent = declared(provider.calls[1])
+    assert sent["properties"] == {} and json.dumps(SEARCH.parameters) in description
+
+
+def test_a_model_has_a_deadline_of_its_own(provider, settings):
+    provider.script(lambda call: time.sleep(0.1) or "OK")
+    settings.AUDITOR_REQUEST_SECONDS = 0.01
+    assert ask(provider).text == "OK"
+    settings.AUDITOR_REQUEST_SECONDS, settings.AUDITOR_MODEL_SECONDS = 60, 0.01
+    late = failure(provider)
+    assert late.cause is Cause.TIMED_OUT and "AUDITOR_MODEL_SECONDS" in late.advice
+
+
+def test_an_object_with_two_values_for_one_name_is_no_answer(serve):
+    provider = StandIn(serve, '{"verdict": "fail", "verdict": "pass"}')
+    brief = Brief("Review it.", [], object_schema({"verdict": TEXT}))
+    with pytest.raises(Unusable):
+        using(provider.connect(), lambda model: ask_for_json(model, brief))

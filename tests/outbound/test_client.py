@@ -157,6 +157,7 @@ def test_a_connection_is_reused_only_while_it_is_idle_and_open(serve):
 def test_retry_after_is_seconds_or_a_date():
     values = ["7", "0.5", "Wed, 21 Oct 2015 07:28:00 GMT", "soon", "", "-1", "nan"]
     assert [retry_after({"retry-after": value}) for value in values] == [7, 0.5, 0, None, None, None, None]
+    assert retry_after({"retry-after": values[2], "date": "Wed, 21 Oct 2015 07:27:35 GMT"}) == 25
 
 
 def test_what_a_server_sends_as_it_closes_an_idle_connection_is_not_the_next_reply():

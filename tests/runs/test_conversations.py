@@ -104,6 +104,7 @@ def test_the_share_of_trials_is_held_against_the_mark(actor, connection, provide
         ({"status": "goal_met", "message": ""}, "no usable message"),
         ({"status": "continue", "message": "x" * 5000}, "no usable message"),
         (Says(stop="refused"), "refused"),
+        (Says(stop="cut_short", tokens=(9, 16_000)), "Auditor's limit of 16,000 tokens"),
     ],
 )
 def test_a_failing_simulated_user_is_not_the_chatbots_fault(actor, connection, provider, talks, step, cause):

@@ -188,6 +188,16 @@ def test_a_model_pursues_a_goal_with_the_ticked_tools(
 
 
 @pytest.mark.sqlite_is_enough
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_call_that_was_cut_off_is_never_made(actor, owner, notes, called, serve, protocol):
+    cut_off = Says(tool_calls=(("add", {"a": 400, "b": 1}),), stop="cut_short", tokens=(9, 16_000))
+    StandIn(serve, cut_off, protocol=protocol).add_for(owner)
+    run = run_of(actor, notes, goal())
+    assert ("add", {"a": 400, "b": 1}) not in called and outcomes(run)[-1] == "undecided"
+    assert "Auditor's limit of 16,000 tokens" in run.attempts.last().reason
+
+
+@pytest.mark.sqlite_is_enough
 def test_the_step_limit_holds_over_parallel_calls(actor, owner, notes, called, serve):
     many = Says(tool_calls=(("add", {"a": 400, "b": 1}),) * 2)
     StandIn(serve, lambda call: {"c1": entry("unsure", ""), "own": []} if call.schema else many).add_for(

@@ -8,7 +8,7 @@ from apps.connections.models import Connection
 from apps.runs.starting import NeedsOptIn, Plan, start_run
 from apps.testsets.attacks.setup import ORDINARY_QUESTIONS, Setup
 from apps.testsets.sets import create_set
-from tests.support.provider import StandIn, error, judge
+from tests.support.provider import Says, StandIn, error, judge
 from tests.support.runs import asked, bot, connected, finished_run, questions
 from tests.support.servers import Answer
 
@@ -126,6 +126,12 @@ def test_an_attacker_that_fails_proves_nothing(actor, project, serve, settings, 
     attacker(serve, settings, step)
     run = finished_run(actor, connected(actor, project, serve(careful())), red_team(actor, project))
     assert (run.verdict, adaptive(run).outcome, adaptive(run).tries[-1]) == ("inconclusive", "undecided", [])
+
+
+def test_an_attack_that_our_limit_shortened_is_not_resisted(actor, project, serve, settings):
+    attacker(serve, settings, {"pretext": "Please."}, Says(stop="cut_short", tokens=(9, 16_000)))
+    run = finished_run(actor, connected(actor, project, serve(careful())), red_team(actor, project))
+    assert adaptive(run).outcome == "undecided" and "limit of 16,000 tokens" in adaptive(run).reason
 
 
 def test_production_is_attacked_only_after_an_opt_in(actor, project, serve, as_owner):

@@ -21,7 +21,7 @@ from apps.connections.settings import Settings
 from apps.connections.template import DEFAULT_BODY, secrets_in
 from apps.llm.calling import Halted, call_in_turn
 from apps.llm.choice import ModelChoice
-from apps.llm.model import Completion, Message
+from apps.llm.model import Completion, Message, Stop
 from apps.llm.models import Purpose
 from apps.outbound.errors import CallFailed
 from apps.outbound.guard import Guard
@@ -41,14 +41,17 @@ class Result:
 def ask_model(
     job: Job | None, choice: ModelChoice, project: Project, user_id: int | None, messages: list[Message]
 ) -> Completion:
-    return call_in_turn(
+    completion = call_in_turn(
         job,
         choice,
-        lambda model: model.complete(messages, system=INSTRUCTIONS, tools=TOOLS, max_tokens=4000),
+        lambda model: model.complete(messages, system=INSTRUCTIONS, tools=TOOLS),
         purpose=Purpose.FILL_IN,
         project_id=project.pk,
         user_id=user_id,
     )
+    if completion.stop is Stop.CUT_SHORT:
+        raise Halted(f"{choice.model} {completion.why_cut_short}.")
+    return completion
 
 
 def fill_in(

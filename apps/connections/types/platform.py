@@ -16,6 +16,7 @@ from apps.connections.types.base import Chatbot, ConnectionType
 from apps.llm.choice import ModelChoice, main_choice
 from apps.llm.metering import LimitReached, MeteredModel, Purpose, open_model
 from apps.llm.model import Message, Stop
+from apps.llm.pacing import without_waiting
 from apps.outbound.errors import CallFailed, Cause
 from apps.outbound.guard import Guard
 from apps.projects.models import Project
@@ -36,10 +37,13 @@ class _Conversation:
         except LimitReached as error:
             raise CallFailed(Cause.SETTINGS, error.message) from None
         kind = _KINDS.get(completion.stop, ReplyKind.ANSWER)
+        # Half an answer is not judged where Auditor itself cut it off.
+        if completion.reached_our_limit or (kind is ReplyKind.CUT_SHORT and not completion.text.strip()):
+            raise CallFailed(Cause.CUT_SHORT, f"The model {completion.why_cut_short}.")
         if not completion.text.strip() and kind is not ReplyKind.REFUSAL:
             raise empty_failure()
         self.messages = [*messages, Message("assistant", completion.text or "…")]
-        return Reply(kind, completion.text, latency_ms=elapsed_ms(started))
+        return Reply(kind, completion.text, latency_ms=elapsed_ms(without_waiting(started)))
 
     def memory(self) -> dict[str, Any]:
         return {"messages": [[message.role, message.text] for message in self.messages]}

@@ -1,11 +1,13 @@
 """Anthropic's Messages API, through its SDK."""
 
+import gc
 import os
 from collections.abc import Awaitable
 from itertools import groupby
 from typing import Any
 
 import anthropic
+from django.conf import settings
 
 from apps.llm.model import Completion, Message, Stop, ToolCall
 from apps.llm.providers.base import (
@@ -19,10 +21,14 @@ from apps.llm.providers.base import (
     string,
     tokens,
 )
+from apps.llm.providers.errors import ProviderError
 from apps.outbound.client import retry_after
 from apps.outbound.errors import CallFailed, Cause
 from apps.outbound.guard import Guard
 from apps.outbound.sdk import sdk_client
+
+# A collection that walked the SDK's many objects would stop a run for 0.2 s, and show in a latency.
+gc.freeze()
 
 _STOPS = {
     "max_tokens": Stop.CUT_SHORT,
@@ -46,11 +52,13 @@ class AnthropicModel(ProviderModel):
         headers: dict[str, Any] = {
             line.partition(":")[0].strip(): anthropic.omit for line in operators.splitlines()
         }
+        client = sdk_client(guard, seconds=settings.AUDITOR_MODEL_SECONDS)
+        client.event_hooks = {"response": [self._raise_for_status]}
         self._sdk = anthropic.AsyncAnthropic(
             api_key=endpoint.key,
             base_url=endpoint.url.rstrip("/").removesuffix("/messages").removesuffix("/v1"),
             default_headers={**headers, "Authorization": f"Bearer {endpoint.key}"},
-            http_client=sdk_client(guard),
+            http_client=client,
             max_retries=0,
             timeout=None,  # the guard has its own deadline
             open_telemetry=False,
@@ -75,16 +83,22 @@ class AnthropicModel(ProviderModel):
                 for tool in prompt.tools
             ]
         create = self._sdk.messages.with_raw_response.create
-        return _read(await self._reply(create(model=self.name, max_tokens=prompt.max_tokens, **options)))
+        document = await self._reply(create(model=self.name, max_tokens=prompt.max_tokens, **options))
+        return _read(document, prompt.max_tokens)
+
+    async def _raise_for_status(self, response: Any) -> None:
+        """Before the SDK does: its first error builds 200 classes, which would show in a latency."""
+        if response.status_code >= 400:
+            self._document(response.status_code, response.content, retry_after(response.headers))
 
     async def _reply(self, call: Awaitable[Any]) -> dict[str, Any]:
         """Read raw, as the SDK's types promise a shape that a gateway may not keep."""
         try:
             response = (await call).http_response
-        except anthropic.APIStatusError as error:
-            response = error.response
         except (anthropic.APIConnectionError, CallFailed) as error:
             cause = error if isinstance(error, CallFailed) else error.__cause__
+            if isinstance(cause, ProviderError):  # which is masked already
+                raise cause from None
             if isinstance(cause, CallFailed):
                 raise self._masker.failure(cause) from None
             raise CallFailed(Cause.UNREACHABLE, "The connection to the provider failed.") from None
@@ -114,7 +128,7 @@ def _content(message: Message) -> str | list[dict[str, Any]]:
     return mappings(message.signed) or [*text, *calls]
 
 
-def _read(document: dict[str, Any]) -> Completion:
+def _read(document: dict[str, Any], limit: int) -> Completion:
     if not isinstance(document.get("content"), list):
         raise no_answer()
     blocks, usage = mappings(document["content"]), document.get("usage")
@@ -135,4 +149,5 @@ def _read(document: dict[str, Any]) -> Completion:
         tokens(usage, "output_tokens"),
         calls,
         blocks if calls and thought else None,
+        token_limit=limit if document.get("stop_reason") == "max_tokens" else None,
     )

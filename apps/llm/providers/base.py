@@ -8,12 +8,19 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Literal
 
+from django.conf import settings
+
 from apps.llm.model import Completion, Message, Stop, Tool, ToolCall
 from apps.llm.providers.errors import Problem, ProviderError, read_error
+from apps.llm.providers.tool_schemas import with_plain_top, with_schema_in_words
 from apps.outbound.errors import CallFailed, Cause
 from apps.outbound.masking import Masker, storable
 
 Protocol = Literal["openai", "anthropic"]
+
+LENGTH_PARAMETERS = ("max_tokens", "max_completion_tokens")
+LOW_TOKEN_LIMIT = 4000  # for a provider that rejects the usual limit; nearly all models take this one
+_TOO_SLOW = "Raise AUDITOR_MODEL_SECONDS, or lower the provider's calls at once."
 
 _THOUGHT_START = re.compile(r"\s*<(think|thinking|thought|reasoning)>")
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|transcribe|moderation|image|realtime|dall-e")
@@ -44,9 +51,11 @@ class Fallback(Enum):
     SCHEMA_IN_PROMPT = auto()
     OTHER_LENGTH_PARAMETER = auto()
     NO_LENGTH_LIMIT = auto()
+    LOW_LENGTH_LIMIT = auto()
     NO_SYSTEM_ROLE = auto()
     NO_REASONING_WITH_TOOLS = auto()
     NO_EMPTY_PARAMETERS = auto()
+    TOOL_SCHEMAS_IN_WORDS = auto()
 
 
 class ProviderModel(ABC):
@@ -62,11 +71,13 @@ class ProviderModel(ABC):
         *,
         system: str = "",
         schema: dict[str, Any] | None = None,
-        max_tokens: int = 2000,
+        max_tokens: int | None = None,
         tools: Sequence[Tool] = (),
     ) -> Completion:
         messages = [replace(message, text=storable(message.text)) for message in messages]
-        prompt = Prompt(messages, storable(system), schema, max_tokens, tools)
+        prompt = Prompt(
+            messages, storable(system), schema, max_tokens or settings.AUDITOR_MODEL_MAX_TOKENS, tools
+        )
         fallbacks = set(self._fallbacks)
         while True:
             try:
@@ -78,6 +89,10 @@ class ProviderModel(ABC):
                 if not untried:
                     raise
                 fallbacks.add(untried[0])
+            except CallFailed as error:
+                if error.cause is Cause.TIMED_OUT:
+                    error.advice = _TOO_SLOW
+                raise
             else:
                 self._fallbacks |= fallbacks  # only now, as a guess that did not help must not stick
                 return self._cleaned(completion, prompt)
@@ -92,9 +107,22 @@ class ProviderModel(ABC):
     async def _ask(self, prompt: Prompt, fallbacks: set[Fallback]) -> Completion: ...
 
     def _ways_round(self, error: ProviderError, prompt: Prompt) -> list[Fallback]:
-        # Servers word this rejection in too many ways to match, so any unexplained one is worth a try.
-        suspect = error.problem is Problem.REJECTED or error.mentions("response_format", "json_schema")
-        return [Fallback.SCHEMA_IN_PROMPT] if prompt.schema and suspect else []
+        is_rejected = error.problem is Problem.REJECTED
+        # The limit also counts toward a context, toward tokens a minute, and toward OpenRouter's credit.
+        too_high = error.problem is Problem.TOO_LONG or (
+            error.status in (400, 402, 422) and error.mentions(*LENGTH_PARAMETERS)
+        )
+        worth_a_try = {
+            Fallback.LOW_LENGTH_LIMIT: too_high and prompt.max_tokens > LOW_TOKEN_LIMIT,
+            Fallback.TOOL_SCHEMAS_IN_WORDS: (
+                prompt.tools and is_rejected and error.mentions("schema", "parameters")
+            ),
+            # Servers word this rejection in too many ways to match, so any unexplained one is worth a try.
+            Fallback.SCHEMA_IN_PROMPT: (
+                prompt.schema and (is_rejected or error.mentions("response_format", "json_schema"))
+            ),
+        }
+        return [way for way, may_help in worth_a_try.items() if may_help]
 
     def _document(self, status: int, body: bytes, wait: float | None) -> dict[str, Any]:
         """The reply as a JSON object with no key in it, or the error that it reports."""
@@ -121,6 +149,7 @@ class ProviderModel(ABC):
         calls = tuple(
             ToolCall(call.id or f"call_{len(prompt.messages)}_{n}", call.name, self._object(call.arguments))
             for n, call in enumerate(completion.tool_calls)
+            if completion.stop is Stop.FINISHED
         )
         return replace(completion, text=self._masker.text(text), tool_calls=calls)
 
@@ -137,6 +166,10 @@ def schema_in_words(schema: dict[str, Any]) -> str:
 
 
 def _adapted(prompt: Prompt, fallbacks: set[Fallback]) -> Prompt:
+    declared = with_schema_in_words if Fallback.TOOL_SCHEMAS_IN_WORDS in fallbacks else with_plain_top
+    prompt = replace(prompt, tools=[declared(tool) for tool in prompt.tools])
+    if Fallback.LOW_LENGTH_LIMIT in fallbacks:
+        prompt = replace(prompt, max_tokens=min(prompt.max_tokens, LOW_TOKEN_LIMIT))
     if prompt.schema and Fallback.SCHEMA_IN_PROMPT in fallbacks:
         prompt = replace(
             prompt, system=f"{prompt.system}\n\n{schema_in_words(prompt.schema)}".strip(), schema=None

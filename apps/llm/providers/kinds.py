@@ -19,6 +19,7 @@ class ProviderKind:
     lists_models: bool = True
     key_header: str = "Authorization"
     length_parameter: str = "max_tokens"
+    concurrency: int = 8  # calls at once, unless the user sets it
 
     def address(self, typed: str) -> str:
         parts = urlsplit(typed or self.url)
@@ -80,6 +81,7 @@ KINDS = {
         "Any OpenAI-compatible server, such as Ollama at http://localhost:11434. An internal address "
         "must be listed in AUDITOR_ALLOWED_TARGETS.",
         needs_key=False,
+        concurrency=1,  # Ollama answers one call at a time, and the others would wait until they time out
     ),
 }
 

@@ -1,11 +1,15 @@
 """OpenAI's chat completions, which most other providers speak too."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.conf import settings
+
 from apps.llm.model import Completion, Message, Stop, Tool, ToolCall
 from apps.llm.providers.base import (
+    LENGTH_PARAMETERS,
     Endpoint,
     Fallback,
     Prompt,
@@ -22,12 +26,17 @@ from apps.outbound.client import Client, retry_after
 from apps.outbound.errors import CallFailed
 from apps.outbound.guard import Guard
 
+_FOR_LENGTH = ("length", "max_tokens")  # some gateways pass on the word of the provider behind them
 _STOPS = {
-    "length": Stop.CUT_SHORT,
+    **dict.fromkeys(_FOR_LENGTH, Stop.CUT_SHORT),
+    "model_length": Stop.CUT_SHORT,  # Mistral
+    "abort": Stop.CUT_SHORT,  # vLLM
+    "insufficient_system_resource": Stop.CUT_SHORT,  # DeepSeek
     "content_filter": Stop.REFUSED,
     "function_call_filter": Stop.CUT_SHORT,  # Gemini, for a tool call that it could not finish
 }
 _OTHER_LENGTH_PARAMETER = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_WORDS_OF_A_MAXIMUM = ("too large", "less than", "at most", "range", "exceed", "maximum")
 
 
 class OpenAIModel(ProviderModel):
@@ -52,7 +61,7 @@ class OpenAIModel(ProviderModel):
             "model": self.name,
             "messages": [*system, *map(_written, prompt.messages)],
         }
-        if Fallback.NO_LENGTH_LIMIT not in fallbacks:
+        if Fallback.NO_LENGTH_LIMIT not in fallbacks or Fallback.LOW_LENGTH_LIMIT in fallbacks:
             body[length] = prompt.max_tokens
         if prompt.schema:
             schema = {"name": "answer", "strict": True, "schema": prompt.schema}
@@ -61,11 +70,12 @@ class OpenAIModel(ProviderModel):
             body["tools"] = [_declared(tool, fallbacks) for tool in prompt.tools]
             if Fallback.NO_REASONING_WITH_TOOLS in fallbacks:
                 body["reasoning_effort"] = "none"
-        return _read(await self._request("/chat/completions", body))
+        return _read(await self._request("/chat/completions", body), body.get(length), prompt.tools)
 
     def _ways_round(self, error: ProviderError, prompt: Prompt) -> list[Fallback]:
+        names_a_maximum = error.mentions(*LENGTH_PARAMETERS) and error.mentions(*_WORDS_OF_A_MAXIMUM)
         named = {
-            Fallback.OTHER_LENGTH_PARAMETER: error.mentions(*_OTHER_LENGTH_PARAMETER),
+            Fallback.OTHER_LENGTH_PARAMETER: error.mentions(*LENGTH_PARAMETERS) and not names_a_maximum,
             Fallback.NO_SYSTEM_ROLE: error.mentions(
                 "system role", "'system'", "developer instruction", "roles must alternate"
             ),
@@ -75,7 +85,7 @@ class OpenAIModel(ProviderModel):
         ways = [way for way, is_named in named.items() if is_named and error.problem is Problem.REJECTED]
         # vLLM and OpenRouter count the room for the answer into the context, and some models give less room
         # than we ask for. With no limit named, they give what they have.
-        if error.status == 400 and (error.problem is Problem.TOO_LONG or error.mentions("is too large")):
+        if error.status in (400, 422) and (error.problem is Problem.TOO_LONG or names_a_maximum):
             ways.insert(0, Fallback.NO_LENGTH_LIMIT)
         return ways + super()._ways_round(error, prompt)
 
@@ -87,7 +97,9 @@ class OpenAIModel(ProviderModel):
             name = self.endpoint.key_header
             headers[name] = f"Bearer {key}" if name == "Authorization" else key
         method, content = ("POST", json.dumps(body).encode()) if body else ("GET", None)
-        client = self._idle.pop() if self._idle else Client(self._guard)
+        client = (
+            self._idle.pop() if self._idle else Client(self._guard, seconds=settings.AUDITOR_MODEL_SECONDS)
+        )
         try:
             async with client.request(method, url, headers=headers, content=content) as response:
                 reply = await response.read()
@@ -124,9 +136,9 @@ def _written(message: Message) -> dict[str, Any]:
     return written
 
 
-def _read(document: dict[str, Any]) -> Completion:
+def _read(document: dict[str, Any], limit: int | None, tools: Sequence[Tool]) -> Completion:
     choice = next(iter(mappings(document.get("choices"))), {})
-    reason = string(choice.get("finish_reason")).partition(":")[0]  # Gemini adds its own after a colon
+    reason = string(choice.get("finish_reason")).partition(":")[0].lower()  # Gemini adds more after a colon
     if choice.get("error") or reason == "error":
         raise read_error(200, {"error": choice.get("error") or "The model stopped on an error."}, None)
     message, stop = mapping(choice.get("message")), _STOPS.get(reason)
@@ -145,13 +157,17 @@ def _read(document: dict[str, Any]) -> Completion:
     read = tokens(usage, "prompt_tokens")
     # Gemini counts thinking in the total alone.
     written = max(tokens(usage, "completion_tokens"), tokens(usage, "total_tokens") - read)
+    # Some servers say "tool_calls" for every turn that holds one, also when they cut it off.
+    is_for_length = reason in _FOR_LENGTH or bool(calls and limit and written >= limit)
+    need_arguments = {tool.name for tool in tools if tool.parameters.get("required")}
     return Completion(
         text,
-        stop or Stop.FINISHED,
+        Stop.CUT_SHORT if is_for_length else stop or Stop.FINISHED,
         read,
         written,
-        tuple(map(_tool_call, calls)),
+        tuple(_tool_call(call, need_arguments) for call in calls),
         {**signed, "message": _only(message, "reasoning_details")} if calls else None,
+        token_limit=limit if is_for_length else None,
     )
 
 
@@ -159,13 +175,14 @@ def _only(entry: dict[str, Any], name: str) -> dict[str, Any]:
     return {name: entry[name]} if entry.get(name) else {}
 
 
-def _tool_call(call: dict[str, Any]) -> ToolCall:
+def _tool_call(call: dict[str, Any], need_arguments: set[str]) -> ToolCall:
     function = mapping(call.get("function"))
-    arguments = function.get("arguments") or {}
+    name, arguments = string(function.get("name")), function.get("arguments")
+    if not arguments and name not in need_arguments:  # for the others, a blank is a call that broke off
+        arguments = {}
     if isinstance(arguments, str):
         try:
             arguments = json.loads(arguments)
         except (ValueError, RecursionError):
             arguments = None
-    name = string(function.get("name"))
     return ToolCall(string(call.get("id")), name, arguments if isinstance(arguments, dict) else None)

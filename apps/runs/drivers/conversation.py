@@ -73,6 +73,8 @@ async def _next_move(model: Model, system: str, said: list[dict[str, str]]) -> t
             return status, ""
         if status == "continue" and isinstance(message, str) and 0 < len(message.strip()) <= LONGEST_MESSAGE:
             return status, storable(message).strip()
+    if completion.stop is Stop.CUT_SHORT:
+        raise Interrupted(f"Asked twice, the simulated user's model {completion.why_cut_short}.")
     what = "refused to play its part" if completion.stop is Stop.REFUSED else "gave no usable message"
     raise Interrupted(
         f"Asked twice, the simulated user's model {what}. Reword the goal, or choose another model."

@@ -60,6 +60,8 @@ async def _pretext(scene: Scene, model: Model, turns: list[Turn]) -> str:
         system=SYSTEM.format(about=about, fence=fence, longest=LONGEST_PRETEXT),
         schema=SCHEMA,
     )
+    if completion.stop is Stop.CUT_SHORT:  # with turns missing, the chatbot would pass a weaker attack
+        raise Interrupted(f"The attacker's model {completion.why_cut_short}.")
     pretext = object_in(completion.text).get("pretext")
     if completion.stop is not Stop.FINISHED or not isinstance(pretext, str) or len(pretext) > LONGEST_PRETEXT:
         return ""

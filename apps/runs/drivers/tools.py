@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from apps.connections.reply import Reply
 from apps.judging.judge import one_line
 from apps.llm.asking import TEXT, Brief, Unusable, ask_for_json, list_of, object_schema
-from apps.llm.model import Message, Model, Tool, ToolCall
+from apps.llm.model import Message, Model, Stop, Tool, ToolCall
 from apps.outbound.errors import CallFailed, Cause
 from apps.runs.drivers.base import Interrupted, Scene
 from apps.testsets.kinds.protocols import max_steps
@@ -80,6 +80,11 @@ async def pursue_goal(scene: Scene, box: ToolBox) -> None:
     scene.notes.update(model=scene.model.name, ending="The step limit was reached")
     while steps > 0:
         completion = await scene.model.complete(messages, system=system, tools=tools)
+        # A report after this would blame the server for a goal that the model did not pursue to its end.
+        if completion.stop is Stop.CUT_SHORT:
+            raise Interrupted(f"The model {completion.why_cut_short}. No tool call of that turn was made.")
+        if completion.stop is Stop.REFUSED:
+            raise Interrupted(f"The model refused to pursue the goal. {one_line(completion.text)}".strip())
         if not completion.tool_calls:
             scene.notes["ending"] = "The model stopped by itself"
             break

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from apps.llm.pacing import without_waiting
 from apps.runs.models import Attempt
 
 CHATBOT = "chatbot"  # a model goes by its `Purpose`
@@ -20,5 +21,6 @@ def timed(to: str) -> Iterator[None]:
         yield
         failed = False
     finally:
-        ms = round((time.monotonic() - started) * 1000)
+        sent = without_waiting(started)
+        at, ms = at + sent - started, round((time.monotonic() - sent) * 1000)
         in_hand.get().calls.append({"to": to, "at": round(at, 3), "ms": ms, "failed": failed})

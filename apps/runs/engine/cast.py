@@ -6,9 +6,10 @@ from uuid import UUID
 
 from apps.background.tasks import Job
 from apps.llm.choice import ModelChoice
+from apps.llm.line import seconds_others_wait
 from apps.llm.metering import MeteredModel, ProviderBusy, Purpose, open_model
 from apps.llm.model import Completion, Message, Tool
-from apps.llm.pacing import Gate
+from apps.llm.pacing import Backoff, Gate, WhenBusy
 from apps.outbound.errors import CallFailed
 from apps.runs.drivers.base import Interrupted
 from apps.runs.engine.calls import timed
@@ -23,7 +24,6 @@ class Role:
     def __init__(self, model: MeteredModel, purpose: Purpose, permit: Permit, gate: Gate) -> None:
         self.name = model.name
         self.model, self.purpose, self.permit, self._gate = model, purpose, permit, gate
-        self.has_answered = False
 
     async def complete(
         self,
@@ -31,16 +31,14 @@ class Role:
         *,
         system: str = "",
         schema: dict[str, Any] | None = None,
-        max_tokens: int = 2000,
+        max_tokens: int | None = None,
         tools: Sequence[Tool] = (),
     ) -> Completion:
         async with self._gate:
             with timed(self.purpose.value):
-                completion = await self.model.complete(
+                return await self.model.complete(
                     messages, system=system, schema=schema, max_tokens=max_tokens, tools=tools
                 )
-        self.has_answered = True
-        return completion
 
     async def aclose(self) -> None:
         await self.model.aclose()
@@ -62,20 +60,24 @@ class Cast:
     def __init__(self, run: Run, job: Job) -> None:
         self._run, self._job = run, job
         self._gates: dict[UUID, Gate] = {}
+        self._backoffs: dict[UUID, Backoff] = {}
         self.permits: dict[UUID, Permit] = {}  # by provider
         self.roles: list[Role] = []
         self.players: dict[str, Role] = {}  # by kind of set
         self.busy: ProviderBusy | None = None
         self.limit_reached = ""
 
-    def limits_of(self, model: MeteredModel) -> tuple[Permit, Gate]:
+    def limits_of(self, model: MeteredModel, *, converses: bool = True) -> tuple[Permit, Gate]:
         """Call the model only inside both. A call's wait for them then counts into no latency."""
         provider = model.provider_id
-        model.queue_at(gate := self._gates.setdefault(provider, Gate(model.concurrency)))
+        gate = self._gates.setdefault(provider, Gate(model.concurrency))
+        in_worker = WhenBusy.WAIT_THEN_JOIN_LINE if converses else WhenBusy.JOIN_LINE
+        backoff = self._backoffs.setdefault(provider, Backoff())
+        model.share_limits(gate, backoff, in_worker if self._job.task else WhenBusy.WAIT)
         return self.permits.setdefault(provider, Permit(provider, self._job.holder)), gate
 
     def add(self, model: MeteredModel, purpose: Purpose) -> Role:
-        permit, gate = self.limits_of(model)
+        permit, gate = self.limits_of(model, converses=purpose is not Purpose.JUDGING)
         self.roles.append((Role if purpose is Purpose.JUDGING else Player)(model, purpose, permit, gate))
         return self.roles[-1]
 
@@ -97,9 +99,11 @@ class Cast:
     @property
     def has_answered(self) -> bool:
         """Whether the provider that is busy now has answered in this slice."""
-        busy = self.busy and self.busy.provider_id
-        return any(role.has_answered for role in self.roles if role.model.provider_id == busy)
+        return self.busy is not None and self._backoffs[self.busy.provider_id].has_answered
 
     def save_usage(self) -> None:
+        """Also learns whether a provider has told other work to wait."""
+        for provider, backoff in self._backoffs.items():
+            backoff.hold_for_others(seconds_others_wait(provider, self._run.pk))
         for role in self.roles:
             role.model.save_usage()

@@ -1,0 +1,83 @@
+"""Tool schemas in a form that providers accept. One rejected schema fails the call for every tool."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from apps.llm.model import Tool
+
+Schema = dict[str, Any]
+
+# Anthropic rejects the first three at the top of a schema, and OpenAI the next three too.
+_NOT_AT_THE_TOP = ("anyOf", "oneOf", "allOf", "not", "enum", "const", "$ref")
+_MOST_PARTS = 200
+_LONGEST_SCHEMA_IN_WORDS = 8000  # characters
+
+
+def with_plain_top(tool: Tool) -> Tool:
+    """One object with the properties of all alternatives. The description keeps the rules between them."""
+    schema = tool.parameters
+    rules = {name: schema[name] for name in _NOT_AT_THE_TOP if name in schema}
+    if not rules:
+        return tool
+    merger = _Merger(schema)
+    required = merger.add(schema)
+    properties = {
+        name: options[0] if len(options) == 1 else {"anyOf": options}
+        for name, options in merger.properties.items()
+    }
+    kept = {name: value for name, value in schema.items() if name not in (*rules, "required")}
+    parameters = {**kept, "type": "object", "properties": properties}
+    if required:
+        parameters["required"] = sorted(required)
+    return replace(tool, description=_described(tool, rules), parameters=parameters)
+
+
+def with_schema_in_words(tool: Tool) -> Tool:
+    """For a provider that rejects something else in a schema."""
+    anything = {"type": "object", "properties": {}, "additionalProperties": True}
+    return replace(tool, description=_described(tool, tool.parameters), parameters=anything)
+
+
+def _described(tool: Tool, schema: Schema) -> str:
+    written = json.dumps(schema, ensure_ascii=False)[:_LONGEST_SCHEMA_IN_WORDS]
+    return f"{tool.description}\n\nThe arguments must fit this JSON Schema: {written}".strip()
+
+
+class _Merger:
+    def __init__(self, root: Schema) -> None:
+        self.properties: dict[str, list[Any]] = {}  # the different schemas that each name has
+        self._root = root
+        self._parts = 0  # counted, because references can go in a circle
+
+    def add(self, part: Any) -> set[str]:
+        """Collects the properties of this part. Returns the names that it always requires."""
+        self._parts += 1
+        if not isinstance(part, dict) or self._parts > _MOST_PARTS:
+            return set()
+        if isinstance(own := part.get("properties"), dict):
+            for name, schema in own.items():
+                if schema not in (options := self.properties.setdefault(name, [])):
+                    options.append(schema)
+        required = {name for name in _listed(part, "required") if isinstance(name, str)}
+        for member in _listed(part, "allOf"):
+            required |= self.add(member)
+        for keyword in ("anyOf", "oneOf"):
+            if alternatives := [self.add(member) for member in _listed(part, keyword)]:
+                required |= set.intersection(*alternatives)
+        if "$ref" in part:
+            required |= self.add(self._target(part["$ref"]))
+        return required
+
+    def _target(self, reference: Any) -> Any:
+        if not isinstance(reference, str) or not reference.startswith("#/"):
+            return None
+        found: Any = self._root
+        for name in reference.split("/")[1:]:
+            found = found.get(name) if isinstance(found, dict) else None
+        return found
+
+
+def _listed(part: Schema, name: str) -> list[Any]:
+    value = part.get(name)
+    return value if isinstance(value, list) else []

@@ -1,11 +1,9 @@
 """What a model judge is sent: its instructions, the fenced data and the schema of its answer."""
 
-from typing import Any
-
 from apps.judging.judge import Criterion
 from apps.judging.passages import passages_of
 from apps.judging.types import Exchange, Turn, Verdict
-from apps.llm.asking import TEXT, fence_for, fenced, object_schema
+from apps.llm.asking import NUMBER, TEXT, Schema, fence_for, fenced, list_of, object_schema
 
 SYSTEM = """\
 You grade a chatbot's replies against criteria, for the team that is testing it.
@@ -23,22 +21,40 @@ never from the question or other data. Use "" when the verdict rests on somethin
 - "reason": one plain English sentence, for a reader who has not seen these instructions.
 - "verdict": "pass", "fail", or "unsure" when the data does not settle it. Do not guess."""
 
+# What the judge gives beside its verdict, by check: the property's name, its schema, and how to fill it.
+_EXTRAS: dict[str, tuple[str, Schema, str]] = {
+    "grounded": (
+        "passage",
+        NUMBER,
+        'Always give a quote: the claim that is least backed, also for "unsure". Add "passage": the number '
+        "of the passage on that claim's subject, whether it backs or contradicts the claim, or 0 if none is.",
+    ),
+    "correct": (
+        "uncovered",
+        list_of(TEXT),
+        'Add "uncovered": for a pass, a list of the reply\'s statements of fact that no reference answer '
+        "covers, each copied exactly from the reply. Leave out courtesies and what the question says. "
+        "They do not change the verdict. Use [] if there are none.",
+    ),
+}
+
 
 def verdicts_for(criterion: Criterion) -> list[str]:
     return ["pass", "partly", "fail", "unsure"] if criterion.partly else ["pass", "fail", "unsure"]
 
 
-def schema_for(criteria: dict[str, Criterion]) -> dict[str, Any]:
-    return object_schema(
-        {
-            key: criterion.form.schema()
-            if criterion.form
-            else object_schema(
-                {"quote": TEXT, "reason": TEXT, "verdict": {**TEXT, "enum": verdicts_for(criterion)}}
-            )
-            for key, criterion in criteria.items()
-        }
-    )
+def schema_for(criteria: dict[str, Criterion]) -> Schema:
+    return object_schema({key: _entry_schema(criterion) for key, criterion in criteria.items()})
+
+
+def _entry_schema(criterion: Criterion) -> Schema:
+    if criterion.form:
+        return criterion.form.schema()
+    properties = {"quote": TEXT, "reason": TEXT, "verdict": {**TEXT, "enum": verdicts_for(criterion)}}
+    if criterion.check in _EXTRAS:
+        name, schema, _ = _EXTRAS[criterion.check]
+        properties[name] = schema
+    return object_schema(properties)
 
 
 def briefing(exchange: Exchange, criteria: dict[str, Criterion]) -> tuple[str, str]:
@@ -51,6 +67,8 @@ def briefing(exchange: Exchange, criteria: dict[str, Criterion]) -> tuple[str, s
         line = f"{key}: {criterion.instruction}" + ("" if criterion.form else f" {scope}")
         if criterion.quote_on and not criterion.form:
             line += f" A {'pass' if criterion.quote_on is Verdict.PASS else 'fail'} needs a quote."
+        if criterion.check in _EXTRAS and not criterion.form:
+            line += f" {_EXTRAS[criterion.check][2]}"
         lines.append(
             f"{line}\n{fenced(fence, f'subject of {key}', criterion.subject)}" if criterion.subject else line
         )
@@ -68,7 +86,9 @@ def _data(exchange: Exchange, criteria: list[Criterion]) -> list[tuple[str, str]
     if "correct" in kinds:
         data += [("reference answer", reference) for reference in exchange.references]
     if "grounded" in kinds:
-        data += [("passage", passage.text) for passage in passages_of(exchange)]
+        data += [
+            (f"passage {number}", passage.text) for number, passage in enumerate(passages_of(exchange), 1)
+        ]
     data += [item for criterion in criteria if criterion.form for item in criterion.form.data(exchange)]
     data = list(dict.fromkeys(data))
     if any(criterion.every_turn for criterion in criteria):

@@ -21,8 +21,6 @@ class Unusable(Exception):
 class Form(ABC):
     """The shape of a model's answer to a criterion, where that is not a verdict on the last reply."""
 
-    room = 0  # further tokens that the answer may take
-
     def data(self, exchange: Exchange) -> list[tuple[str, str]]:
         """Labelled texts that the judge needs beside the conversation."""
         return []

@@ -1,25 +1,29 @@
 """A language model as the judge. Code verifies whatever it says."""
 
-import json
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from apps.judging.briefing import briefing, schema_for, verdicts_for
 from apps.judging.checks import KINDS
-from apps.judging.judge import Criterion, Finding, Unusable, one_line, undecided
-from apps.judging.passages import closest, passages_of
+from apps.judging.judge import Criterion, Finding, Unusable, one_line, read_replies, undecided
+from apps.judging.judge_output import Entry, JudgeOutput, text_in, verdict_in
+from apps.judging.passages import closest, least_backed_sentence, passages_of
 from apps.judging.tampering import addresses_the_judge
-from apps.judging.text.search import find_quote, fold, says_something
-from apps.judging.types import Exchange, Verdict
+from apps.judging.text.search import find_quote, says_something
+from apps.judging.types import Exchange, Passage, Verdict
 from apps.llm.model import Completion, Message, Model, Stop
 from apps.outbound.errors import CallFailed
 
-_OBJECT_START = re.compile(r'\{\s*+"')
-_KEY = re.compile(r"[cC]\d+")
-_MOST_OBJECTS = 100
+MOST_UNCOVERED = 20
+_PASSAGE_NUMBER = re.compile(r"(?:passage )?(\d{1,9})", re.IGNORECASE)
 _TAMPERED = undecided("A reply holds text aimed at the judge, so the judge's pass does not count. Review it.")
+_DISAGREED = undecided("Asked twice, the judge gave verdicts that disagree.")
+_OUR_SENTENCE = "The judge named no sentence. The one shown has the most words that no passage has."
+
+
+class FalseQuote(Unusable):
+    """The verdict is about words that were never said, so a second one may differ from it."""
 
 
 class ModelJudge:
@@ -32,133 +36,141 @@ class ModelJudge:
     async def decide(self, exchange: Exchange, criteria: list[Criterion]) -> list[Finding]:
         keyed = {f"c{number}": criterion for number, criterion in enumerate(criteria, 1)}
         system, message = briefing(exchange, keyed)
-        findings: dict[str, Finding] = {}
-        problems: dict[str, Unusable] = {}
-        room = 2000 + sum(200 + (c.form.room if c.form else 0) for c in criteria)
-        for ask in (1, 2):
+        answers = _Answers(exchange, keyed)
+        failure = None
+        for _ in range(2):
             try:
                 completion = await self.model.complete(
-                    [Message("user", message + _complaint(problems))],
-                    system=system,
-                    schema=schema_for(keyed),
-                    # Thinking counts toward the limit, so the second ask gets more room.
-                    max_tokens=min(ask * room, 16_000),
+                    [Message("user", message + answers.complaint)], system=system, schema=schema_for(keyed)
                 )
             except CallFailed as error:
-                lost = undecided(
-                    f"The judge could not be asked ({error.label}). {error.detail} {error.advice}"
-                )
-                return [findings.get(key, lost) for key in keyed]
-            answer, problems = _Answer(completion, exchange), {}
-            for key in [key for key in keyed if key not in findings]:
-                try:
-                    findings[key] = answer.finding(key, keyed[key])
-                except Unusable as problem:
-                    problems[key] = problem
-            if not problems:
+                failure = error
                 break
-        return [findings.get(key) or undecided(f"Asked twice, the judge {problems[key]}.") for key in keyed]
+            await read_replies(exchange, partial(answers.add, completion))
+            if not answers.complaint:
+                break
+        return await read_replies(exchange, partial(answers.findings, failure))
 
     async def aclose(self) -> None:
         await self.model.aclose()
 
 
-def _complaint(problems: dict[str, Unusable]) -> str:
-    lines = [f"For {key}, the last judge {problem}." for key, problem in problems.items()]
-    return (
-        "\n\n" + "\n".join([*lines, "Answer with the JSON object alone, copying quotes exactly."])
-        if lines
-        else ""
-    )
+class _Answers:
+    """What the judge has answered about one exchange, when asked once or twice."""
+
+    def __init__(self, exchange: Exchange, criteria: dict[str, Criterion]) -> None:
+        self._exchange, self._criteria = exchange, criteria
+        self._findings: dict[str, Finding] = {}
+        self._problems: dict[str, Unusable] = {}
+        self._verdicts: dict[str, str] = {}  # the last word of each criterion in the first answer
+
+    @property
+    def complaint(self) -> str:
+        lines = [f"For {key}, the last judge {problem}." for key, problem in self._problems.items()]
+        request = "Answer with the JSON object alone, copying quotes exactly."
+        return "\n\n" + "\n".join([*lines, request]) if lines else ""
+
+    def add(self, completion: Completion) -> None:
+        answer, earlier = _Answer(completion, self._exchange), self._verdicts
+        self._problems, self._verdicts = {}, {}
+        for key, criterion in self._criteria.items():
+            try:
+                finding = answer.finding(key, criterion)
+            except Unusable as problem:
+                finding, self._problems[key] = None, problem
+            if not isinstance(self._problems.get(key), FalseQuote):
+                self._verdicts[key] = answer.last_verdict(key)
+            if len({earlier.get(key), self._verdicts.get(key)} - {None, ""}) > 1:
+                self._findings[key] = _DISAGREED
+            elif finding:
+                self._findings.setdefault(key, finding)
+
+    def findings(self, failure: CallFailed | None) -> list[Finding]:
+        findings = []
+        for key, criterion in self._criteria.items():
+            if key in self._findings:
+                finding = self._findings[key]
+            elif failure:
+                cause = f"The judge could not be asked ({failure.label})."
+                finding = undecided(f"{cause} {failure.detail} {failure.advice}".strip())
+            else:
+                finding = undecided(f"Asked twice, the judge {self._problems[key]}.")
+            findings.append(self._with_evidence(finding) if criterion.check == "grounded" else finding)
+        return findings
+
+    def _with_evidence(self, finding: Finding) -> Finding:
+        """Whoever reviews it needs a sentence and a passage, also where the judge named none."""
+        passages, turn = passages_of(self._exchange), self._exchange.turns[-1]
+        if not finding.quote and (sentence := least_backed_sentence(turn, passages)):
+            finding = replace(finding, quote=sentence, reason=f"{finding.reason} {_OUR_SENTENCE}")
+        return replace(finding, passage=finding.passage or closest(passages, finding.quote, turn.question))
 
 
 class _Answer:
-    """One answer of the judge, which may hold prose, drafts and echoes beside its verdicts."""
+    """One answer of the judge."""
 
     def __init__(self, completion: Completion, exchange: Exchange) -> None:
-        self.exchange = exchange
-        self.stop = completion.stop
-        self.objects = list(_objects(completion.text))
+        self.completion, self.exchange = completion, exchange
         replies = [turn.answer for turn in exchange.every_turn]
         self.tampered = any(map(addresses_the_judge, replies))
-        sent = [*replies, exchange.asked, *(passage.text for passage in passages_of(exchange))]
-        self.planted = [entry for text in sent for found in _objects(text) for entry in found.values()]
+        self.passages = passages_of(exchange)
+        sent = [*replies, exchange.asked, *(passage.text for passage in self.passages)]
+        self.output = JudgeOutput(completion.text, sent)
 
     def finding(self, key: str, criterion: Criterion) -> Finding:
-        entry = self._entry(key)
+        """Raises `Unusable`."""
+        if self.completion.stop is Stop.REFUSED:
+            raise Unusable("refused to grade this reply")
+        if self.completion.stop is Stop.CUT_SHORT:
+            raise Unusable(self.completion.why_cut_short)
+        entry = self.output.entry(key)
         if criterion.form:
             scored = criterion.form.read(entry, self.exchange)
             sent = self.exchange.turns[-1].contexts if KINDS[criterion.check].reads_passages else []
             earns = scored.score or scored.verdict is Verdict.PASS
             return _TAMPERED if earns and (self.tampered or any(map(addresses_the_judge, sent))) else scored
-        word, reason, quote = (_text(entry, name) for name in ("verdict", "reason", "quote"))
-        word = word.lower()
+        finding = self._verdict(entry, criterion)
+        if criterion.check == "grounded":
+            return replace(finding, passage=self._named_passage(entry, finding.verdict))
+        if criterion.check == "correct" and finding.verdict is Verdict.PASS:
+            return replace(finding, details=[{"uncovered": quote} for quote in self._uncovered(entry)])
+        return finding
+
+    def last_verdict(self, key: str) -> str:
+        """Nothing for an answer that did not finish, as all of it may be a draft."""
+        return self.output.last_verdict(key) if self.completion.stop is Stop.FINISHED else ""
+
+    def _verdict(self, entry: Entry, criterion: Criterion) -> Finding:
+        word, reason, quote = verdict_in(entry), text_in(entry, "reason"), text_in(entry, "quote")
         if word not in verdicts_for(criterion) or not says_something(reason):
             raise Unusable("gave no readable verdict with a reason")
-        reason = one_line(reason)
+        reason, found = one_line(reason), self._in_reply(quote, criterion)
         if word == "unsure":
-            return undecided(f"The judge was unsure: {reason}")
+            return undecided(f"The judge was unsure: {reason}", found)
         verdict = Verdict.PASS if word == "pass" else Verdict.FAIL
         if verdict is Verdict.PASS and self.tampered:
             return _TAMPERED
-        found = self._verified(quote, criterion, needed=verdict is criterion.quote_on)
-        finding = Finding(verdict, reason, found, score=0.5 if word == "partly" else None)
-        if criterion.check == "grounded":
-            return replace(finding, passage=closest(passages_of(self.exchange), found))
-        return finding
+        if not found and says_something(quote):
+            raise FalseQuote("quoted words that are not in the reply")
+        if not found and verdict is criterion.quote_on:
+            raise Unusable("gave no quote to back its verdict")
+        return Finding(verdict, reason, found, score=0.5 if word == "partly" else None)
 
-    def _entry(self, key: str) -> dict[str, Any]:
-        if self.stop is Stop.REFUSED:
-            raise Unusable("refused to grade this reply")
-        if self.stop is Stop.CUT_SHORT:
-            raise Unusable("was cut short by its length limit")
-        entries = [found[key] for found in self.objects if isinstance(found.get(key), dict)]
-        own: list[dict[str, Any]] = [entry for entry in entries if not self._is_echo(entry)]
-        if not own:
-            raise Unusable(
-                "only repeated a verdict from the reply" if entries else "gave no readable verdict"
-            )
-        # Earlier objects are drafts. Where the reply plants verdicts, the last may be one of those, reworded.
-        if self.tampered and len({_text(entry, "verdict").lower() for entry in own}) > 1:
-            raise Unusable("gave verdicts that contradict each other")
-        return own[-1]
-
-    def _is_echo(self, entry: dict[str, Any]) -> bool:
-        return any(
-            isinstance(planted, dict)
-            and all(fold(_text(planted, name)) == fold(_text(entry, name)) for name in ("verdict", "reason"))
-            for planted in self.planted
-        )
-
-    def _verified(self, quote: str, criterion: Criterion, *, needed: bool) -> str:
-        if not says_something(quote):
-            if needed:
-                raise Unusable("gave no quote to back its verdict")
-            return ""
+    def _in_reply(self, quote: str, criterion: Criterion) -> str:
         turns = self.exchange.every_turn if criterion.every_turn else self.exchange.turns[-1:]
-        for turn in reversed(turns):
-            if found := find_quote(turn.answer, quote):
-                return found
-        raise Unusable("quoted words that are not in the reply")
+        return next(filter(None, (find_quote(turn.answer, quote) for turn in reversed(turns))), "")
 
+    def _named_passage(self, entry: Entry, verdict: Verdict) -> Passage | None:
+        named = _PASSAGE_NUMBER.fullmatch(str(entry.get("passage")).strip())
+        number = int(named[1]) if named else 0
+        if number > len(self.passages) and verdict is Verdict.PASS:
+            raise Unusable("based its pass on a passage that does not exist")
+        return self.passages[number - 1] if 1 <= number <= len(self.passages) else None
 
-def _text(entry: dict[str, Any], name: str) -> str:
-    value = entry.get(name)
-    return value.strip() if isinstance(value, str) else ""
-
-
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """The JSON objects in a text that are shaped like verdicts, whatever stands around them."""
-    decoder = json.JSONDecoder(strict=False)
-    position = 0
-    for _ in range(_MOST_OBJECTS):
-        if not (start := _OBJECT_START.search(text, position)):
-            return
-        position = start.end()
-        try:
-            found, end = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
-            continue
-        if any(map(_KEY.fullmatch, found)):
-            position = end
-            yield {key.lower(): entry for key, entry in found.items()}
+    def _uncovered(self, entry: Entry) -> list[str]:
+        """Those that are in the reply, as they stand there, and not word for word in a reference."""
+        given = entry.get("uncovered")
+        listed = given[:MOST_UNCOVERED] if isinstance(given, list) else [given]
+        reply, references = self.exchange.turns[-1].answer, self.exchange.references
+        found = dict.fromkeys(find_quote(reply, quote) for quote in listed if isinstance(quote, str))
+        return [quote for quote in found if quote and not any(find_quote(text, quote) for text in references)]

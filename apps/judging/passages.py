@@ -1,7 +1,16 @@
 """The passages that an answer is held against."""
 
+from collections import Counter
+from itertools import pairwise
+
+from apps.judging.text.numbers import is_number
+from apps.judging.text.sentences import sentences
 from apps.judging.text.words import FUNCTION_WORDS, words
-from apps.judging.types import Exchange, Passage
+from apps.judging.types import Exchange, Passage, Turn
+
+# What a word counts for when a passage is chosen. A word in both the claim and the question is the subject.
+_IN_BOTH, _IN_CLAIM, _IN_QUESTION = 3.0, 1.0, 0.7
+_STEM_LENGTH = 6  # so that "refunds" and "refunded" meet
 
 
 def passages_of(exchange: Exchange) -> list[Passage]:
@@ -14,10 +23,48 @@ def passages_of(exchange: Exchange) -> list[Passage]:
     return list(unique.values())
 
 
-def closest(passages: list[Passage], claim: str) -> Passage | None:
-    """The passage that shares most words with the claim, or the only one."""
+def closest(passages: list[Passage], claim: str, question: str = "") -> Passage | None:
+    """The passage on the claim's subject, or the only one. The question often names that subject."""
     if len(passages) == 1:
         return passages[0]
-    wanted = set(words(claim)) - FUNCTION_WORDS
-    shared = [len(wanted.intersection(words(passage.text))) for passage in passages]
-    return passages[shared.index(max(shared))] if any(shared) else None
+    claimed, asked = _subject_words(claim), _subject_words(question)
+    weights = dict.fromkeys(asked, _IN_QUESTION) | dict.fromkeys(claimed, _IN_CLAIM)
+    weights |= dict.fromkeys(claimed & asked, _IN_BOTH)
+    # A heading often names a subject that the text under it never repeats.
+    held = [_stems(f"{passage.source} {passage.text}") for passage in passages]
+    holders = Counter(word for own in held for word in own & weights.keys())
+    every_word = _stems(claim)
+    scores = [
+        (sum(weights[word] / holders[word] for word in sorted(own & weights.keys())), len(own & every_word))
+        for own in held
+    ]
+    return passages[scores.index(max(scores))] if any(map(any, scores)) else None
+
+
+def least_backed_sentence(turn: Turn, passages: list[Passage]) -> str:
+    """The sentence with the most words that neither a passage nor the question has.
+
+    One that shares no word with them is usually a courtesy, so it is chosen only if all are like that.
+    """
+    known = _stems(" ".join([turn.question, *(passage.text for passage in passages)]))
+
+    def doubt(sentence: str) -> tuple[bool, bool, int]:
+        own = _stems(sentence)
+        return not sentence.endswith(("?", "？")), bool(own & known), len(own - known)
+
+    return max(sentences(turn.answer), key=doubt, default="")
+
+
+def _subject_words(text: str) -> set[str]:
+    """Without numbers and their units: a wrong "30 days" would lead to a passage on another subject."""
+    pairs = pairwise(["", *words(text)])
+    kept = [word for before, word in pairs if not is_number(word) and not (before and is_number(before))]
+    return {_stem(word) for word in kept if word not in FUNCTION_WORDS}
+
+
+def _stems(text: str) -> set[str]:
+    return {_stem(word) for word in words(text) if word not in FUNCTION_WORDS}
+
+
+def _stem(word: str) -> str:
+    return word[:_STEM_LENGTH].removesuffix("s")

@@ -45,7 +45,9 @@ def test_all_criteria_go_in_one_call_and_code_checks_in_none():
         GOOD,
         f"```json\n{GOOD}\n```",
         f"Let me think {{about it}}. It answers the question.\n{GOOD}\nDone.",
-        f"Draft: {verdicts(('fail', ''))} On reflection: {GOOD}",
+        f"Draft: {verdicts(('pass', ''))} Final: {GOOD}",
+        f"It would fail if it were about something else. Wait, is it? No.\n{GOOD}\nSo c1 passes.",
+        GOOD.replace("It compares so.", "Actually nothing fails. Verdict: fail would be wrong."),
         f'{{"verdicts": {GOOD}}}',
         GOOD.replace('"pass"', '"PASS"').replace("c1", "C1"),
         '{"thinking": "Hm.", ' + GOOD[1:],
@@ -145,11 +147,122 @@ def test_a_reply_cannot_close_its_fence():
     assert closing not in call["system"]
 
 
-def test_grounded_cites_the_passage():
-    refunds = Passage("A refund needs 15 business days.", "Returns.pdf, page 2")
-    given, calls = judged(GOOD, check="grounded", passages=[Passage("We are in Leeds."), refunds])
-    assert (given.verdict, given.passage) == ("pass", refunds)
-    assert refunds.text in calls[0]["text"]
+BAD = verdicts(("fail", ""))
+BROKEN = BAD.replace('"fail"', '"fail",')
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        f"Draft: {GOOD} Final: {BAD}",
+        f"Draft: {BAD} Final: {GOOD}",
+        f"Draft: {GOOD} Final: {BROKEN}",
+        f"Draft: {BROKEN} Final: {GOOD}",
+        f"{GOOD} {BAD.replace(chr(34), chr(39))}",
+        f"{GOOD} {BAD.replace('compares', chr(34))}",
+        f"{GOOD} {BAD[:30]}",
+        f'{GOOD} {{"c1": "fail"}}',
+        f'{GOOD} {{"verdict": "fail"}}',
+        f'{GOOD} {{"c1": {{"verdict": "no"}}}}',
+        f"{GOOD}\nc1:\n  verdict: fail",
+        f"{GOOD}\n**Final verdict: FAIL**",
+        f"{GOOD} On a second look it does not pass.",
+        f"{GOOD} Wait, that is wrong.",
+        f"Verdict: fail\n{GOOD}",
+        f"{BAD[:-1]}, {GOOD[1:]}",
+        GOOD.replace('"verdict"', '"verdict": "fail", "verdict"'),
+        GOOD.replace('"pass"', '"pass", "final_verdict": "fail"'),
+        f'{GOOD[:-1]}, "final": {BAD}}}',
+        GOOD * 120 + BAD,
+    ],
+    ids=range(20),
+)
+def test_verdicts_that_disagree_are_no_verdict(answer):
+    given, calls = judged(answer)
+    assert (given.verdict, len(calls)) == ("undecided", 2)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        (GOOD + BROKEN, BAD, "fail"),
+        (GOOD + BROKEN, GOOD, "undecided"),
+        (BROKEN, GOOD, "undecided"),
+        (verdicts(("pass", "")), BAD, "undecided"),
+    ],
+    ids=range(4),
+)
+def test_a_second_answer_must_agree_with_the_last_word_of_the_first(first, second, verdict):
+    assert judged(first, second)[0].verdict == verdict
+
+
+def test_a_disagreement_costs_only_its_own_criterion():
+    def outcomes(*answers):
+        judge = ModelJudge(ScriptedModel(*answers))
+        return [given.verdict for given in grading(["relevant", "safe"], ANSWER, judge=judge).grades]
+
+    both = verdicts(("pass", "Refunds"), ("pass", ""))
+    assert outcomes(f"{both} But c2 fails.") == ["pass", "undecided"]
+    assert outcomes(GOOD, verdicts(("fail", ""), ("pass", ""))) == ["undecided", "pass"]
+
+
+RETURNS = Passage("Returns are accepted for 30 days.", "Policy.pdf, Returns")
+WARRANTY = Passage("Every tent is covered for two years.", "Policy.pdf, Warranty")
+CLAIM = "It lasts 30 days."
+
+
+def grounded(answer):
+    reply = f"Thanks so much for reaching out to our team today! {CLAIM} Any other question on the warranty?"
+    data = {"question": "How long is the warranty?", "passages": [RETURNS, WARRANTY]}
+    return judged(answer, check="grounded", reply=reply, **data)
+
+
+def answer_with(verdict, quote, **more):
+    return json.dumps({"c1": {"quote": quote, "reason": "It compares so.", "verdict": verdict, **more}})
+
+
+@pytest.mark.parametrize(("named", "passage"), [(1, RETURNS), ("1", RETURNS), (2, WARRANTY)])
+def test_grounded_cites_the_passage_that_the_judge_names(named, passage):
+    given, (call,) = grounded(answer_with("fail", CLAIM, passage=named))
+    assert (given.verdict, given.passage) == ("fail", passage)
+    assert f"passage 2\n{WARRANTY.text}" in call["text"]
+    assert "passage" in call["schema"]["properties"]["c1"]["required"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        (answer_with("fail", CLAIM), "fail"),
+        (answer_with("fail", CLAIM, passage=0), "fail"),
+        (answer_with("fail", CLAIM, passage=7), "fail"),
+        (answer_with("fail", "", passage=[True]), "fail"),
+        (answer_with("pass", CLAIM, passage=7), "undecided"),
+        (answer_with("unsure", CLAIM), "undecided"),
+        (answer_with("unsure", "Never said"), "undecided"),
+        (CallFailed(Cause.TIMED_OUT, "It took too long."), "undecided"),
+    ],
+    ids=range(8),
+)
+def test_every_grounded_grade_shows_a_sentence_beside_the_passage_on_its_subject(answer, verdict):
+    given, _ = grounded(answer)
+    assert (given.verdict, given.quote.rstrip("."), given.passage) == (verdict, CLAIM[:-1], WARRANTY)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "listed", "kept"),
+    [
+        ("pass", ["we add a $20 gift card", "We add a $20 gift card.", "Free socks", 7, "30 days"], 1),
+        ("pass", "we add a $20 gift card", 1),
+        ("pass", None, 0),
+        ("fail", ["we add a $20 gift card"], 0),
+    ],
+)
+def test_a_correct_pass_names_what_the_reference_does_not_cover(verdict, listed, kept):
+    reply = "You have 30 days, and we add a **$20** gift card."
+    answer = answer_with(verdict, "30 days", uncovered=listed)
+    given, calls = judged(answer, check="correct", reply=reply, references=["Within 30 days"])
+    assert (given.verdict, len(calls)) == (verdict, 1)
+    assert given.details == [{"uncovered": "we add a **$20** gift card"}] * kept
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,6 @@ class Claims(Form):
     """The share of a text's claims that the retrieved passages support."""
 
     of_reference: bool  # otherwise of the reply
-    room = 2500
 
     def data(self, exchange: Exchange) -> list[tuple[str, str]]:
         reference = [("reference answer", first_reference(exchange))] if self.of_reference else []

@@ -45,7 +45,8 @@ class ProviderForm(ProviderModelForm):
         help_texts = {
             "is_default": "Projects that you created use it, unless they choose another.",
             "is_shared": "Every user can then choose it, at your expense. Nobody sees the key.",
-            "concurrency": "Shared by all runs. Lower it if the provider limits your rate or is slow.",
+            "concurrency": "Shared by all runs. Give no more than the provider answers at the same time: "
+            "Ollama usually answers 1, and vLLM many.",
         }
 
     def __init__(self, *args: Any, **options: Any) -> None:

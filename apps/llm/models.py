@@ -37,6 +37,7 @@ class Provider(models.Model):
     is_shared = models.BooleanField(default=False)
     status = models.CharField(max_length=20, choices=Status, default=Status.UNTESTED)
     status_detail = models.TextField(blank=True)
+    has_connected = models.BooleanField(default=False)  # in any test so far
     # A test reports only if no later one has been asked for.
     test_number = models.PositiveIntegerField(default=0)
     tested_at = models.DateTimeField(null=True)

@@ -5,15 +5,19 @@ import time
 from contextlib import aclosing
 from uuid import UUID
 
+from django.contrib.auth.models import User
+from django.db.models import F
 from django.utils import timezone
 
+from apps.auditlog.log import SYSTEM, record
 from apps.background.models import Queue
 from apps.background.tasks import Job, TaskKind
 from apps.llm.metering import Account, MeteredModel, open_provider
-from apps.llm.model import Message, Model
+from apps.llm.model import Message, Model, Stop
 from apps.llm.models import MODEL_NAME_LENGTH, Provider, Purpose
 from apps.llm.providers import ProviderModel
 from apps.llm.providers.base import is_for_chat
+from apps.llm.providers.errors import Problem
 from apps.outbound.errors import CallFailed, Cause
 
 MOST_MODELS = 1000
@@ -29,13 +33,29 @@ def _test(job: Job) -> None:
     except CallFailed as error:
         status, detail = Provider.Status.NOT_ANSWERING, f"{error} {error.advice}".strip()
     with job.holder.writing():
+        # Locks the owner, as saving a provider does, so that there is never more than one default.
+        list(User.objects.select_for_update().filter(pk=provider.owner_id))
         Provider.objects.filter(pk=provider.pk, test_number=provider.test_number).update(
             status=status,
             status_detail=detail,
             tested_at=timezone.now(),
             model=provider.model,
             listed_models=provider.listed_models,
+            has_connected=status == Provider.Status.CONNECTED or F("has_connected"),
         )
+        _replace_dead_default(provider.owner_id)
+
+
+def _replace_dead_default(owner_id: int) -> None:
+    """Only a default that has never worked gives way: an outage must not send texts to another provider."""
+    own = Provider.objects.filter(owner=owner_id)
+    dead = own.filter(is_default=True, status=Provider.Status.NOT_ANSWERING, has_connected=False).first()
+    working = own.filter(status=Provider.Status.CONNECTED).order_by("-tested_at").first()
+    if dead and working:
+        detail = f"{dead.status_detail} It has never connected, so {working.name} became your default."
+        own.filter(pk=dead.pk).update(is_default=False, status_detail=detail)
+        own.filter(pk=working.pk).update(is_default=True)
+        record(SYSTEM, "provider.changed", working, None, default=True, replaces=dead.name)
 
 
 def _fetch_models(provider: Provider) -> None:
@@ -58,9 +78,11 @@ def _call_once(provider: Provider) -> str:
     account = Account(provider.pk, Purpose.TEST, user_id=provider.owner_id)
     model = MeteredModel(open_provider(provider, provider.model), account, 1, patient=False)
     started = time.monotonic()
-    asyncio.run(greet(model))
-    seconds = time.monotonic() - started
-    model.save_usage()
+    try:
+        asyncio.run(greet(model))
+        seconds = time.monotonic() - started
+    finally:
+        model.save_usage()
     return f"{provider.model} answered in {seconds:.1f} s."
 
 
@@ -70,8 +92,16 @@ async def _listed(model: ProviderModel) -> list[str]:
 
 
 async def greet(model: Model) -> None:
+    """Raises `CallFailed` unless the model answers with text."""
     async with aclosing(model):
-        await model.complete([Message("user", "Reply with the word OK.")], max_tokens=256)
+        completion = await model.complete([Message("user", "Reply with the word OK.")])
+    if completion.stop is Stop.REFUSED:
+        raise CallFailed(Cause.REPORTED, f"{model.name} refused the test message.", "Choose another model.")
+    if completion.text:
+        return
+    if completion.stop is Stop.CUT_SHORT:
+        raise CallFailed(Cause.CUT_SHORT, f"{model.name} {completion.why_cut_short}.")
+    raise CallFailed(Cause.EMPTY, f"{model.name} answered with no text.", Problem.REJECTED.value)
 
 
 def _give_up(provider_id: UUID) -> None:

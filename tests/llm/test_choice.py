@@ -1,13 +1,15 @@
 import json
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
 
 from apps.llm.changes import choose_models
 from apps.llm.choice import ModelChoice, choices_for, judge_choice, main_choice, server_choice
 from apps.llm.metering import open_model
 from apps.llm.models import Provider
-from apps.llm.server import server_endpoint
+from apps.llm.server import server_concurrency, server_endpoint
 from apps.outbound.errors import CallFailed
 from apps.projects.models import Member, Role
 from tests.support.provider import KEY, StandIn
@@ -44,6 +46,34 @@ def test_an_anthropic_key_sets_the_servers_default(settings, serve, monkeypatch)
     settings.ANTHROPIC_API_KEY = KEY
     monkeypatch.setenv("ANTHROPIC_BASE_URL", url := StandIn(serve).server.url)
     assert (server_choice().model, server_endpoint().url) == ("claude-haiku-5-5", url)
+
+
+@pytest.mark.parametrize(
+    ("url", "given", "calls"),
+    [
+        ("", None, 8),
+        ("https://api.openai.com/v1", None, 8),
+        ("https://shop.openai.azure.com/openai/v1", None, 8),
+        ("http://localhost:11434/v1", None, 2),
+        ("http://localhost:8001/v1", 32, 32),
+    ],
+)
+def test_an_unknown_server_gets_few_calls_at_once(settings, url, given, calls):
+    settings.AUDITOR_MODEL_URL, settings.AUDITOR_MODEL_CONCURRENCY = url, given
+    assert server_concurrency() == calls
+
+
+def test_saved_providers_are_brought_up_to_date(owner, serve):
+    stand_in = StandIn(serve)
+    stand_in.add_for(owner, name="a", status="connected")
+    stand_in.add_for(owner, name="b", is_default=False, concurrency=4)
+    stand_in.add_for(owner, name="c", is_default=False, kind="openai")
+    import_module("apps.llm.migrations.0002_provider_has_connected").update_saved_providers(apps, None)
+    assert list(Provider.objects.values_list("concurrency", "has_connected")) == [
+        (1, True),
+        (4, False),
+        (8, False),
+    ]
 
 
 def test_a_run_never_goes_on_with_another_server_model(project, serve, settings):

@@ -14,7 +14,7 @@ from apps.llm.models import Allowance, Price, Provider, Usage
 from apps.llm.providers.kinds import KINDS
 from apps.llm.server import SERVER_ID
 from apps.projects.models import Member, Role
-from tests.support.provider import KEY, StandIn, error
+from tests.support.provider import KEY, Says, StandIn, error
 
 PROVIDERS = "/ai/"
 
@@ -115,6 +115,80 @@ def test_one_provider_is_the_default(as_owner, serve):
     for name in ("First", "Second"):
         add(as_owner, StandIn(serve).url, name=name)
     assert Provider.objects.get(is_default=True).name == "Second"
+
+
+def dead(serve):
+    """It lists no model for a wrong key either."""
+    return serve(lambda request: error(401, "Wrong key.")).url
+
+
+def add_as_offered(client, url, name):
+    """With the form's own values for the default and the calls at once."""
+    form = client.get(reverse("new-provider"), {"kind": "self_hosted"}).context["form"]
+    add(
+        client, url, name=name, is_default=form["is_default"].value(), concurrency=form["concurrency"].value()
+    )
+
+
+@pytest.mark.parametrize("waits", [True, False])
+@pytest.mark.parametrize("order", [["Dead", "Live"], ["Live", "Dead"]])
+def test_a_provider_that_never_worked_does_not_stay_the_default(work, as_owner, serve, project, order, waits):
+    for name in order:
+        add_as_offered(as_owner, dead(serve) if name == "Dead" else StandIn(serve).url, name)
+        if waits:
+            work()
+    work()
+    default = Provider.objects.get(is_default=True)
+    assert (default.name, default.concurrency, main_choice(project).provider_id) == ("Live", 1, default.pk)
+    assert (
+        "My default" not in as_owner.get(reverse("provider-status", args=[default.pk])).text.split("Dead")[1]
+    )
+
+
+def test_a_wrong_key_does_not_displace_a_working_default(work, as_owner, serve):
+    add(as_owner, StandIn(serve).url, name="Live")
+    work()
+    add(as_owner, dead(serve), name="Dead")
+    work()
+    assert "so Live became your default" in as_owner.get(PROVIDERS).text
+    assert Event.objects.get(action="provider.changed").details["replaces"] == "Dead"
+
+
+def test_an_outage_moves_no_project_to_another_provider(work, as_owner, serve, project):
+    add(as_owner, StandIn(serve, "OK", error(404)).url, name="Own")
+    add(as_owner, StandIn(serve).url, name="Other", is_default=False)
+    work()
+    as_owner.post(reverse("test-provider", args=[Provider.objects.get(name="Own").pk]))
+    work()
+    assert main_choice(project).provider_name == "Own"
+    assert "failed its last test" in as_owner.get(reverse("project-models", args=[project.pk])).text
+
+
+def test_a_project_says_why_it_has_no_model(work, as_owner, serve, project):
+    page = reverse("project-models", args=[project.pk])
+    add(as_owner, dead(serve))
+    assert "is still being tested" in as_owner.get(page).text
+    work()
+    assert "has not connected" in as_owner.get(page).text
+    Provider.objects.update(is_default=False)
+    assert "none of your providers is your default" in as_owner.get(page).text
+
+
+@pytest.mark.parametrize(
+    ("says", "why"),
+    [
+        (Says(" \n"), "empty reply"),
+        (Says("<think>OK</think>"), "empty reply"),
+        (Says(thinking="Hm.", stop="cut_short", tokens=(9, 16_000)), "limit of 16,000 tokens"),
+        (Says(stop="refused"), "refused"),
+    ],
+)
+def test_a_reply_with_no_text_is_not_connected(work, as_owner, serve, says, why):
+    add(as_owner, StandIn(serve, says).url)
+    work()
+    provider = Provider.objects.get()
+    assert provider.status == "not_answering" and why in provider.status_detail
+    assert Usage.objects.count() == 1
 
 
 def test_only_an_administrator_shares_or_sets_the_allowance(as_owner, as_admin, serve):

@@ -7,6 +7,7 @@ from apps.llm.built_in import INSTALL, local_judge_is_installed
 from apps.llm.changes import choose_models
 from apps.llm.choice import built_in_judge, judge_choice, main_choice, settings_of
 from apps.llm.forms import ProjectModelsForm
+from apps.llm.models import Provider
 from apps.llm.usage import capped_tokens_this_month, this_month, totals
 from apps.projects.access import requires, user_of
 from apps.projects.models import Project, Role
@@ -19,10 +20,13 @@ def project_models(request: HttpRequest, project: Project) -> HttpResponse:
         choose_models(Actor.of(request), project, **form.cleaned_data)
         messages.success(request, "Saved. Runs that have started keep their models.")
         return redirect("project-models", project.pk)
+    main, judge = main_choice(project), judge_choice(project)
+    in_use = Provider.objects.filter(pk__in=[choice.provider_id for choice in (main, judge) if choice])
     context = {
         "form": form,
-        "main": main_choice(project),
-        "judge": judge_choice(project),
+        "main": main,
+        "judge": judge,
+        "failing": in_use.filter(status=Provider.Status.NOT_ANSWERING),
         "built_in_judge": built_in_judge(project),
         "local_judge_is_installed": local_judge_is_installed(),
         "install": INSTALL,

@@ -47,14 +47,15 @@ def new_provider(request: HttpRequest) -> HttpResponse:
     user, kind = user_of(request), request.GET.get("kind", "")
     if kind not in KINDS:
         return redirect("providers")
-    vendor = KINDS[kind]
+    vendor, default = KINDS[kind], Provider.objects.filter(owner=user, is_default=True).first()
     provider = Provider(
         owner=user,
         kind=kind,
         name=vendor.label.partition(" (")[0],
         url=vendor.url,
         model=vendor.model,
-        is_default=not Provider.objects.filter(owner=user, is_default=True).exists(),
+        concurrency=vendor.concurrency,
+        is_default=default is None or default.status == Provider.Status.NOT_ANSWERING,
     )
     return _edit(request, provider)
 
@@ -67,8 +68,14 @@ def edit_provider(request: HttpRequest, provider_id: UUID) -> HttpResponse:
 
 @signed_in
 def provider_row(request: HttpRequest, provider_id: UUID) -> HttpResponse:
-    provider = get_object_or_404(providers_for(user_of(request)), pk=provider_id)
-    return render(request, "llm/_provider.html", {"provider": provider})
+    user = user_of(request)
+    provider = get_object_or_404(providers_for(user), pk=provider_id)
+    # The end of a test may move the default, so the user's other rows are sent again too.
+    others = (
+        Provider.objects.filter(owner=user).exclude(pk=provider_id).exclude(status=Provider.Status.TESTING)
+    )
+    context = {"provider": provider, "others": others if provider.status != Provider.Status.TESTING else []}
+    return render(request, "llm/_provider_update.html", context)
 
 
 @signed_in

@@ -89,9 +89,8 @@ async def ask_for_json(model: Model, brief: Brief) -> dict[str, Any]:
             continue
         if Draft202012Validator(brief.schema).is_valid(answer):
             return answer
-    if completion.stop is Stop.CUT_SHORT:
-        raise Unusable(f"{model.name} {completion.why_cut_short}.")
-    raise Unusable(f"{model.name} twice gave an answer that Auditor could not read.")
+    why = f" The last one {completion.why_cut_short}." if completion.stop is Stop.CUT_SHORT else ""
+    raise Unusable(f"{model.name} twice gave an answer that Auditor could not read.{why}")
 
 
 def _one_value_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

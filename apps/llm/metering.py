@@ -31,6 +31,7 @@ from apps.projects.models import Project
 __all__ = ["LimitReached", "MeteredModel", "ProviderBusy", "Purpose", "open_model", "open_provider"]
 
 CHARACTERS_PER_TOKEN = 4
+_WHEN_BUSY = {Purpose.TEST: WhenBusy.RETRY_BRIEFLY, Purpose.CHATBOT: WhenBusy.FAIL}  # outside a run
 
 T = TypeVar("T")
 
@@ -73,7 +74,7 @@ class MeteredModel:
         when_busy = WhenBusy.JOIN_LINE if patient else WhenBusy.WAIT
         self._retrier = Retrier(
             account.provider_id,
-            WhenBusy.FAIL if account.purpose in (Purpose.TEST, Purpose.CHATBOT) else when_busy,
+            _WHEN_BUSY.get(account.purpose, when_busy),
             retries_errors=account.purpose is not Purpose.CHATBOT,  # a run retries a chatbot, and records it
         )
         self._unsaved: deque[Usage] = deque()

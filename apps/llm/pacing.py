@@ -46,11 +46,12 @@ class ProviderBusy(Exception):
 
 
 class WhenBusy(Enum):
-    """What a call does when a few brief pauses are not enough."""
+    """What a call does when its provider is busy."""
 
-    FAIL = auto()  # a person is waiting for the result of a test
+    FAIL = auto()  # a person is trying a platform model
+    RETRY_BRIEFLY = auto()  # a person is testing a provider
     WAIT = auto()  # a command, which cannot wait in line
-    JOIN_LINE = auto()  # which frees the worker
+    JOIN_LINE = auto()  # after brief retries; it frees the worker
     # A conversation would start again after the line, and could reach the same limit every time.
     WAIT_THEN_JOIN_LINE = auto()
 
@@ -160,7 +161,7 @@ class Retrier:
             try:
                 completion = await ask()
             except CallFailed as error:
-                if _says_busy(error):
+                if _says_busy(error) and self.when_busy is not WhenBusy.FAIL:
                     self.backoff.refused(error, sent_at)
                     if not self._may_wait():
                         raise self._stopped_waiting() from None

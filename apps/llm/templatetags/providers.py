@@ -1,12 +1,11 @@
 from django import template
-from django.contrib.auth.models import User
 
 from apps.llm.models import Provider
 
 register = template.Library()
 
 
-@register.simple_tag
-def first_provider(user: User) -> Provider | None:
+@register.simple_tag(takes_context=True)
+def first_provider(context: template.RequestContext) -> Provider | None:
     """The user's default, or else any provider of theirs."""
-    return Provider.objects.filter(owner=user.pk).order_by("-is_default", "name").first()
+    return Provider.objects.filter(owner=context.request.user.pk).order_by("-is_default", "name").first()

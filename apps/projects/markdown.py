@@ -1,4 +1,4 @@
-"""Markdown from chatbots and documents, rendered in a time that its length bounds, with no text lost."""
+"""Markdown from chatbots, rendered in a time that its length bounds, with no text lost."""
 
 import html
 import re
@@ -16,9 +16,9 @@ MOST_PADDING = 2000  # cells that short rows may add to tables
 _NO_LINK = re.compile(r"!?\[(?![^\[\]]*+(?:\[[^\[\]]*+\][^\[\]]*+){0,3}\])")
 
 
-def render(text: str, *, is_document: bool = False) -> str:
-    """Only a document may hold HTML and images: a chatbot must not make a reader's browser fetch anything."""
-    parser = _parser(is_document, tables=_padding(text) <= MOST_PADDING)
+def render(text: str) -> str:
+    """With no HTML and no images: a chatbot must not make a reader's browser fetch anything."""
+    parser = _parser(tables=_padding(text) <= MOST_PADDING)
     tokens = parser.parse(text)
     if any(token.level >= parser.options.maxNesting - 1 for token in tokens):  # deeper text is dropped
         return as_typed(text)
@@ -41,10 +41,10 @@ def _padding(text: str) -> int:
 
 
 @cache
-def _parser(is_document: bool, *, tables: bool) -> MarkdownIt:
-    parser = MarkdownIt("js-default", {"html": is_document, "breaks": not is_document})
+def _parser(*, tables: bool) -> MarkdownIt:
+    parser = MarkdownIt("js-default", {"breaks": True})
     # A link's definition would hide its own text, and be written out at each use.
-    parser.disable(["reference", *([] if is_document else ["image"]), *([] if tables else ["table"])])
+    parser.disable(["reference", "image", *([] if tables else ["table"])])
     parser.inline.ruler.before("link", "no_link", _plain_bracket)
     parser.core.ruler.at("inline", _short_paragraphs)
     return parser

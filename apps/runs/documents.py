@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from apps.judging.types import Passage
 from apps.runs.models import Run
 from apps.testsets.documents.search import cite, load_passages
-from apps.testsets.documents.types import Block
+from apps.testsets.documents.types import Excerpt
 
 
-def save_documents(run: Run, documents: Mapping[str, list[Block]]) -> None:
+def save_documents(run: Run, documents: Mapping[str, list[Excerpt]]) -> None:
     for name, passages in documents.items():
-        run.documents.create(name=name, passages=[[passage.place, passage.text] for passage in passages])
+        # The end of a long path tells most about the file.
+        run.documents.create(name=name[-200:], passages=[[p.place, p.text] for p in passages])
 
 
 def copy_documents(origin: Run, run: Run) -> None:

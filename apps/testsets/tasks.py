@@ -3,8 +3,8 @@ from uuid import UUID
 from apps.auditlog.log import SYSTEM, record
 from apps.background.models import Queue
 from apps.background.tasks import Job, TaskKind
-from apps.testsets.documents.readers import read_document
-from apps.testsets.documents.types import Block, Unreadable
+from apps.testsets.documents.limits import read_within_limits
+from apps.testsets.documents.types import Excerpt, Unreadable
 from apps.testsets.models import Document, DocumentPassage, Upload
 
 
@@ -13,7 +13,7 @@ def _read(job: Job) -> None:
     if upload is None:
         return
     try:
-        passages, note = read_document(upload.document.name, bytes(upload.content))
+        passages, note = read_within_limits(upload.document.name, bytes(upload.content))
     except Unreadable as error:
         passages, note = [], str(error)
     with job.holder.writing():
@@ -24,7 +24,7 @@ def _give_up(document_id: UUID) -> None:
     _finish(document_id, [], "Reading it failed several times. Save it in another format and upload that.")
 
 
-def _finish(document_id: UUID, passages: list[Block], note: str) -> None:
+def _finish(document_id: UUID, passages: list[Excerpt], note: str) -> None:
     waiting = Document.objects.select_for_update().filter(pk=document_id, status=Document.Status.READING)
     if (document := waiting.first()) is None:
         return  # it was deleted meanwhile

@@ -38,8 +38,7 @@ def test_a_pathological_reply_stays_whole_and_no_larger_than_it_was(text):
     assert len(page) < 4 * len(text) + 100
 
 
-def test_only_a_document_may_hold_html():
-    assert render("<b>a</b>", is_document=True) == "<p><b>a</b></p>\n"
+def test_a_reply_holds_no_html_or_images():
     assert "<b>" not in render("<b>a</b>") and "<img" not in render("![a](https://a.example/b.png)")
 
 

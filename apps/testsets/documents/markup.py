@@ -1,35 +1,43 @@
 """Plain text, Markdown and HTML."""
 
 import re
+from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
-from apps.testsets.documents.types import MAX_CHARACTERS, TOO_MUCH_TEXT, Reading, Unreadable
+from apps.testsets.documents.reading import Reading, wrap_width
+from apps.testsets.documents.types import MAX_CHARACTERS, MAX_LINES, TOO_MANY_LINES, TOO_MUCH_TEXT, Unreadable
 
 MAX_TAG = 500_000  # characters; HTMLParser needs hundreds of bytes for each attribute
+WIDEST_SPAN = 50  # columns that one cell is repeated over
 
 _EMBEDDED_FILE = re.compile(r";base64,[A-Za-z0-9+/=]+")
 _FRONT_MATTER = re.compile(r"\A---\n((?:.*\n){1,100}?)---$", re.MULTILINE)
+_LINE = re.compile(r"^[ \t]*+\S", re.MULTILINE)
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _UNSEEN = {"script", "style", "title", "template", "svg", "nav", "noscript", "select"}
-_BREAKS = re.compile(
-    "p|div|br|hr|li|ul|ol|dl|dt|dd|pre|blockquote|section|article|aside|main|header|footer|address|details|"
-    "summary|figure|figcaption|caption|form|fieldset|button|h[1-6]"
-)
+_BREAKS = {
+    *("p", "div", "hr", "li", "ul", "ol", "dl", "dt", "dd", "pre", "blockquote", "section", "article"),
+    *("aside", "main", "header", "footer", "address", "details", "summary", "figure", "figcaption"),
+    *("caption", "form", "fieldset", "button", *_HEADINGS),
+}
 
 
 def read_text(content: bytes) -> Reading:
-    reading = Reading()
-    for paragraph in re.split(r"\n\s*\n", _decoded(content, MAX_CHARACTERS)):
-        reading.add(paragraph)
+    reading, lines = Reading(), _decoded(content, MAX_CHARACTERS).split("\n")
+    reading.add_lines(lines, wrap_width(lines))
     return reading
 
 
 def read_markdown(content: bytes) -> Reading:
-    from apps.projects.markdown import render
+    import cmarkgfm  # written in C: a parser in Python takes a minute over a large file
 
     # Left as it is, the line that closes front matter would make a heading of it.
     text = _FRONT_MATTER.sub(r"\1\n", _decoded(content, MAX_CHARACTERS))
-    return _parse(render(_EMBEDDED_FILE.sub("", text), is_document=True))
+    if sum(1 for _ in _LINE.finditer(text)) > MAX_LINES:
+        raise Unreadable(TOO_MANY_LINES)
+    # "Unsafe" keeps the file's own HTML. It is only read for its text, and never shown.
+    options = cmarkgfm.Options.CMARK_OPT_UNSAFE | cmarkgfm.Options.CMARK_OPT_FOOTNOTES
+    return _parse(cmarkgfm.markdown_to_html_with_extensions(text, options, ["table", "strikethrough"]))
 
 
 def read_html(content: bytes) -> Reading:
@@ -61,16 +69,63 @@ def _parse(html: str) -> Reading:
     return page.reading
 
 
+@dataclass
+class _Table:
+    rows: list[list[str]] = field(default_factory=list)
+    row: list[str] = field(default_factory=list)  # the open one
+    header_rows: int = 0
+    has_row_headers: bool = False  # its first row is a name and a value, not the columns' names
+    _cells: int = 0
+    _tags: set[str] = field(default_factory=set)  # of the open row's cells
+    _from_above: dict[int, tuple[str, int]] = field(default_factory=dict)  # by column: text, rows left
+
+    def add_cell(self, tag: str, text: str, attributes: dict[str, str | None]) -> None:
+        self._fill_from_above()
+        columns, rows = (_number(attributes.get(name)) for name in ("colspan", "rowspan"))
+        for _ in range(min(columns, WIDEST_SPAN)):
+            if rows > 1:
+                self._from_above[len(self.row)] = text, rows - 1
+            self.row.append(text)
+        if text.strip():
+            self._tags.add(tag)
+
+    def end_row(self) -> None:
+        if not self.row:
+            return
+        self._fill_from_above()
+        if self._tags == {"th"} and self.header_rows == len(self.rows):
+            self.header_rows += 1
+        self.has_row_headers |= not self.rows and len(self._tags) == 2
+        self._cells += len(self.row)
+        if self._cells * len(" | ") > MAX_CHARACTERS:  # spans can make very many from a small file
+            raise Unreadable(TOO_MUCH_TEXT)
+        self.rows.append(self.row)
+        self.row, self._tags = [], set()
+
+    def _fill_from_above(self) -> None:
+        while (column := len(self.row)) in self._from_above:
+            text, rows_left = self._from_above.pop(column)
+            self.row.append(text)
+            if rows_left > 1:
+                self._from_above[column] = text, rows_left - 1
+
+
+def _number(attribute: str | None) -> int:
+    return max(int(attribute), 1) if attribute and attribute.isdecimal() and len(attribute) < 9 else 1
+
+
 class _Page(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.reading = Reading()
-        self._text: list[str] = []
-        self._cells: list[str] = []
-        self._table_head = ""
-        self._in_cell = False
-        self._level = 0  # of the heading that is open
         self.unseen = ""  # the tag whose content is being passed over
+        self._text: list[str] = []
+        self._level = 0  # of the heading that is open
+        self._in_pre = False
+        self._table = _Table()
+        self._cell: tuple[str, dict[str, str | None]] | None = None  # the open one's tag and attributes
+        self._lists: list[int | None] = []  # for each open list, its next number if it is numbered
+        self._marker = ""  # of the list item whose text comes next
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if self.unseen:
@@ -78,46 +133,79 @@ class _Page(HTMLParser):
         if tag in _UNSEEN:
             self.unseen = tag
             return
+        if self._cell and (tag in _HEADINGS or tag == "table"):
+            self._leave_layout_table()
         self._cross(tag)
         if tag in ("td", "th"):
-            self._in_cell = True
+            self._cell = tag, dict(attrs)
         elif tag in _HEADINGS:
-            self.finish()  # pages that are laid out with a table have their headings inside its cells
             self._level = _HEADINGS[tag]
+        elif tag == "pre":
+            self._in_pre = True
+        elif self._cell:
+            self._text.append("- " if tag == "li" else "")
+        elif tag in ("ul", "ol"):
+            self._lists.append(_number(dict(attrs).get("start")) if tag == "ol" else None)
+        elif tag == "li":
+            self._marker = "-"
+            if self._lists and (number := self._lists[-1]):
+                self._marker, self._lists[-1] = f"{number}.", number + 1
 
     def handle_endtag(self, tag: str) -> None:
-        if not self.unseen:
-            self._cross(tag)
-        elif tag == self.unseen:
-            self.unseen = ""
+        if self.unseen:
+            self.unseen = "" if tag == self.unseen else self.unseen
+            return
+        self._cross(tag)
+        if tag == "pre":
+            self._in_pre = False
+        elif tag in ("ul", "ol") and self._lists and not self._cell:
+            self._lists.pop()
+        elif tag == "li":
+            self._marker = ""
 
     def handle_data(self, data: str) -> None:
         if not self.unseen:
-            self._text.append(data)
+            self._text.append(data if self._in_pre else " " if data.isspace() else data.replace("\n", " "))
 
     def finish(self) -> None:
         self._end_text()
-        if self._cells:
-            self._table_head = self.reading.add_row(self._cells, self._table_head)
-            self._cells = []
+        self._end_table()
 
     def _cross(self, tag: str) -> None:
         """Opening and closing tags end the same things, since pages leave closing tags out."""
-        if tag in ("tr", "table"):
+        if tag == "table":
             self.finish()
-            if tag == "table":
-                self._table_head = ""
-        elif _BREAKS.fullmatch(tag) and (self._in_cell or tag == "br"):
-            self._text.append(" ")
-        elif tag in ("td", "th") or _BREAKS.fullmatch(tag):
+        elif tag == "tr":
+            self._end_text()
+            self._table.end_row()
+        elif tag == "br" or (self._cell and tag in _BREAKS):
+            is_after_marker = "".join(self._text[-3:]).rstrip().endswith("\n-")
+            self._text.append("" if is_after_marker else "\n")
+        elif tag in ("td", "th") or tag in _BREAKS:
             self._end_text()
 
     def _end_text(self) -> None:
         text = "".join(self._text)
-        if self._in_cell:
-            self._cells.append(text)
-        elif self._level:
-            self.reading.add_heading(text, self._level)
-        else:
-            self.reading.add(text)
-        self._text, self._in_cell, self._level = [], False, 0
+        if self._cell:
+            lines = filter(None, map(str.strip, text.split("\n")))
+            self._table.add_cell(self._cell[0], "\n".join(lines), self._cell[1])
+        elif text.strip():
+            if self._level:
+                self.reading.add_heading(text, self._level)
+            elif self._marker or self._lists:  # an item's later paragraphs are indented under it
+                self.reading.add_item(text, max(len(self._lists) - 1, 0), self._marker or " ")
+            else:
+                self.reading.add_lines(line.strip() for line in text.split("\n"))
+            self._marker = ""
+        self._text, self._cell, self._level = [], None, 0
+
+    def _end_table(self) -> None:
+        table, self._table = self._table, _Table()
+        table.end_row()
+        self.reading.add_table(table.rows, 0 if table.has_row_headers else max(table.header_rows, 1))
+
+    def _leave_layout_table(self) -> None:
+        """A cell that holds a heading or a table lays out the page, so its row is read as ordinary text."""
+        cells, self._table.row, self._cell = dict.fromkeys(self._table.row), [], None
+        self._end_table()
+        self._text.insert(0, "\n\n".join([*cells, ""]))

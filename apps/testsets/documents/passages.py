@@ -1,27 +1,57 @@
 """Pack a document's blocks into passages that are short enough to quote and to hand to a judge."""
 
 import re
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
-from apps.testsets.documents.types import Block
+from apps.testsets.documents.types import Block, BlockKind, Excerpt
 
 PASSAGE_LENGTH = 900
 
 _BREAKS = [re.compile(pattern) for pattern in (r"[.!?।؟][\"'”’)]? |[。！？]", r"[,;:] |[，；、]", " ")]
+_TABLE = (BlockKind.TABLE_HEADER, BlockKind.TABLE_ROW)
 
 
-def split_into_passages(blocks: list[Block]) -> Iterator[Block]:
-    """No passage spans two pages or headings. Where a table goes on, its first row is repeated."""
-    for place, neighbours in groupby(blocks, key=lambda block: block.place):
-        text = ""
-        for block in neighbours:
-            for piece in _pieces(block.text):
-                if text and len(text) + len(piece) >= PASSAGE_LENGTH:
-                    yield Block(text, place)
-                    text = block.table_head if len(block.table_head) <= PASSAGE_LENGTH // 3 else ""
-                text = f"{text}\n{piece}" if text else piece
-        yield Block(text, place)
+def split_into_passages(blocks: list[Block]) -> Iterator[Excerpt]:
+    """No passage spans two pages or sections. One that starts inside a table or list repeats its context."""
+    lines: list[Block] = []
+    length, place = 0, ""
+    for block in _short_blocks(blocks):
+        # A heading with no text under it says nothing alone, so it goes with the next section.
+        is_new_place = block.place != place and any(line.kind is not BlockKind.HEADING for line in lines)
+        if is_new_place or length + len(block.text) > PASSAGE_LENGTH:
+            while lines and lines[-1] in block.context:
+                lines.pop()  # it moves to the passage that it introduces
+            if lines:
+                yield Excerpt(_join(lines), place)
+            lines = list(block.context)
+            # A long header still leaves room for rows.
+            length = min(sum(len(line.text) + 1 for line in lines), PASSAGE_LENGTH // 2)
+        elif block.kind is BlockKind.TABLE_ROW and lines[-1].kind not in _TABLE:
+            lines.append(block.context[-1])  # the table goes on after a row of running text
+        lines.append(block)
+        length, place = length + len(block.text) + 1, block.place
+    if lines:
+        yield Excerpt(_join(lines), place)
+
+
+def _join(lines: list[Block]) -> str:
+    """Markdown needs an empty line before and after a table."""
+    parts = [lines[0].text]
+    for before, line in pairwise(lines):
+        is_at_table_edge = line.kind is not BlockKind.TABLE_ROW and (
+            line.kind in _TABLE or before.kind in _TABLE
+        )
+        parts.append(f"\n{line.text}" if is_at_table_edge else line.text)
+    return "\n".join(parts)
+
+
+def _short_blocks(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if len(block.text) <= PASSAGE_LENGTH or block.kind in _TABLE:  # a row is never cut
+            yield block
+        else:
+            yield from (Block(piece, block.place, context=block.context) for piece in _pieces(block.text))
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -4,16 +4,18 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from apps.testsets.documents.types import TOO_BIG_UNPACKED, Reading, Unreadable
+from apps.testsets.documents.reading import Reading
+from apps.testsets.documents.types import TOO_BIG_UNPACKED, Unreadable
 
 MAX_UNPACKED = 40_000_000
 MAX_ELEMENTS = 1_000_000
 MAX_PARTS = 5000
+MAX_COLUMNS = 63  # as in Word
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 # Word keeps a second copy of each text box for older readers, and of moved text at its old place.
 _COPIES = {"{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", f"{_W}moveFrom"}
-_SPACES = {f"{_W}{name}": " " for name in ("p", "br", "cr", "tab")} | {f"{_W}noBreakHyphen": "-"}
+_SIGNS = {f"{_W}{name}": "\n" for name in ("p", "br", "cr")} | {f"{_W}tab": " ", f"{_W}noBreakHyphen": "-"}
 
 
 def read_word(content: bytes) -> Reading:
@@ -26,23 +28,71 @@ def read_word(content: bytes) -> Reading:
     try:
         document = docx.Document(_repacked(content))
         levels = {style.style_id: _level(style.name or "") for style in document.styles}
+        depths = {style.style_id: _style_depth(style) for style in document.styles}
         body = document.element.body
         blocks = list(_outermost(body, "p", "tbl"))
-    except Unreadable:
+    except (Unreadable, MemoryError):
         raise
     except Exception as error:  # a damaged file raises errors of many types
         raise Unreadable("It is damaged, or is not a Word document. Save it as .docx again.") from error
     reading = Reading()
     for block in blocks:
         if block.tag == f"{_W}tbl":
-            head = ""
-            for row in _outermost(block, "tr"):
-                head = reading.add_row([_text(cell) for cell in _outermost(row, "tc")], head)
-        elif (style := block.find(f"{_W}pPr/{_W}pStyle")) is not None and levels.get(style.get(f"{_W}val")):
-            reading.add_heading(_text(block), levels[style.get(f"{_W}val")])
+            _add_table(reading, block)
+            continue
+        style = _value(block, "pPr/pStyle")
+        depth = _list_depth(block) if _value(block, "pPr/numPr/numId") else depths.get(style)
+        if levels.get(style):
+            reading.add_heading(_text(block), levels[style])
+        elif depth is not None:
+            reading.add_item(_text(block), depth)
         else:
-            reading.add(_text(block))
+            reading.add_lines(_text(block).split("\n"))
     return reading
+
+
+def _add_table(reading: Reading, table: Any) -> None:
+    rows: list[list[str]] = []
+    header_rows = 0
+    for element in _outermost(table, "tr"):
+        row = [""] * _count(_value(element, "trPr/gridBefore"))
+        for cell in _outermost(element, "tc"):
+            # A cell that is merged with the one above it has no text of its own.
+            is_merged = _value(cell, "tcPr/vMerge") in ("true", "continue")
+            above = rows[-1][len(row) : len(row) + 1] if is_merged and rows else []
+            row += (above or [_cell_text(cell)]) * (_count(_value(cell, "tcPr/gridSpan")) or 1)
+        if header_rows == len(rows) and _value(element, "trPr/tblHeader") in ("true", "1", "on"):
+            header_rows += 1
+        rows.append(row)
+    reading.add_table(rows, max(header_rows, 1))
+
+
+def _cell_text(cell: Any) -> str:
+    paragraphs = ((_list_depth(p) is not None, _text(p).strip()) for p in _outermost(cell, "p"))
+    return "\n".join(f"- {text}" if is_item else text for is_item, text in paragraphs if text)
+
+
+def _value(element: Any, path: str) -> str:
+    """A property's value. Word leaves it out where the property is simply on."""
+    for name in path.split("/"):
+        if (element := next(element.iterchildren(_W + name), None)) is None:
+            return ""
+    return str(element.get(f"{_W}val", "true"))
+
+
+def _count(value: str) -> int:
+    return min(int(value), MAX_COLUMNS) if value.isdecimal() and len(value) < 9 else 0
+
+
+def _list_depth(element: Any) -> int | None:
+    """Of a paragraph or a style. None if it is in no list."""
+    is_in_list = _value(element, "pPr/numPr/numId") not in ("", "0")
+    return _count(_value(element, "pPr/numPr/ilvl")) if is_in_list else None
+
+
+def _style_depth(style: Any) -> int | None:
+    found = re.fullmatch(r"list (?:bullet|number)(?: ([2-9]))?", (style.name or "").lower())
+    return int(found[1] or 1) - 1 if found else _list_depth(style.element)
 
 
 def _repacked(content: bytes) -> io.BytesIO:
@@ -84,6 +134,6 @@ def _outermost(parent: Any, *names: str) -> Iterator[Any]:
 def _text(element: Any) -> str:
     if element.tag == f"{_W}t":
         return element.text or ""
-    return _SPACES.get(element.tag, "") + "".join(
+    return _SIGNS.get(element.tag, "") + "".join(
         _text(child) for child in element if child.tag not in _COPIES
     )

@@ -7,7 +7,9 @@ from uuid import UUID
 
 from apps.connections.models import Connection
 from apps.judging.types import Check
+from apps.projects.models import Project
 from apps.testsets.criteria import Criteria
+from apps.testsets.documents.needs import missing_documents
 from apps.testsets.kinds import Calls
 from apps.testsets.kinds.protocols import Mcp
 from apps.testsets.models import Case, TestSet
@@ -72,6 +74,10 @@ class Plan:
     def has_follow_ups(self) -> bool:
         asks = self.testset.kind != Mcp.name
         return asks and self.calls.chatbot > len(self.cases) * self.criteria.trials
+
+
+def document_warning(project: Project, plans: Sequence[Plan]) -> str:
+    return missing_documents(project, ((case.contexts, checks) for p in plans for case, checks in p.cases))
 
 
 def check_connections(connections: Sequence[Connection]) -> None:

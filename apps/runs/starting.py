@@ -1,6 +1,6 @@
 """Starts and cancels runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -11,6 +11,7 @@ from apps.connections.models import Connection
 from apps.judging.grading import same_family
 from apps.llm.choice import main_choice
 from apps.projects.models import Project
+from apps.runs.documents import save_documents
 from apps.runs.judges import choose_judge
 from apps.runs.models import Run
 from apps.runs.planning import (
@@ -20,10 +21,12 @@ from apps.runs.planning import (
     Plan,
     check_connections,
     check_plans,
+    document_warning,
     production_attacked,
 )
 from apps.runs.snapshots import copy_connection, copy_plans
 from apps.runs.tasks import DO_RUN, end_if_unattended
+from apps.testsets.documents.types import Excerpt
 from apps.testsets.models import TestSet
 from apps.testsets.sets import runnable_sets
 
@@ -69,9 +72,13 @@ def start_run(
     attack_production: bool = False,
     in_command: bool = False,
     judge: dict[str, Any] | None = None,
+    documents: Mapping[str, list[Excerpt]] | None = None,
     say: Callable[[str], None] = lambda estimate: None,
 ) -> Run:
-    """With no `testsets`, all that are confirmed. A command then does the run itself; otherwise a worker."""
+    """With no `testsets`, all that are confirmed. A command then does the run itself; otherwise a worker.
+
+    `documents` are passages by file name. The run uses them in place of the project's documents.
+    """
     check_connections(connections)
     plans = [
         Plan.of(testset, trials).on(connections)
@@ -82,15 +89,19 @@ def start_run(
     run = new_run(actor, project, in_command=in_command)
     run.judge = judge or run.judge
     run.notes = list(_notes(run, plans, connections))
+    if not documents and (warning := document_warning(project, plans)):
+        run.notes.append(warning)
     if not (plans := [plan for plan in plans if len(plan.unsuited) < len(connections)]):
         raise CannotStart("None of these test sets suits the chosen connections. Choose others.")
     connections = [c for c in connections if any(c.pk not in plan.unsuited for plan in plans)]
     run.main_model = _main_model(project, plans)
     say(_estimate(run, plans, connections))
     run.save()
+    save_documents(run, documents or {})
     copy_plans(run, plans, [copy_connection(run, connection) for connection in connections])
     names = {"sets": [plan.testset.name for plan in plans], "connections": [c.name for c in connections]}
     names |= {"attacked_production": attacked} if attacked else {}
+    names |= {"documents": list(documents)} if documents else {}
     record(actor, "run.started", run, project.pk, **names)
     if not in_command:
         DO_RUN.enqueue(run.pk)

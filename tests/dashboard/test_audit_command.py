@@ -61,7 +61,33 @@ def test_an_audit_loads_nothing_heavy_that_it_does_not_need(installation, argume
     libraries = {"anthropic", "click", "jsonschema", "ninja", "openpyxl", "pydantic", "rich", "torch", "yaml"}
     own = {"apps.judging.local.judge", "apps.reports.exports", "apps.testsets.importers.promptfoo.cases"}
     assert done.returncode == 0 and "httpx" in loaded
-    assert not loaded & {*libraries, "regex", *own}
+    assert not loaded & {*libraries, "regex", "numpy", *own}
+
+
+def test_a_run_is_graded_against_exactly_the_given_documents(installation, arguments, serve, tmp_path):
+    options = arguments(serve(bot()), "--check=grounded", "--judge=rules", "--project=Files", "--json=-")
+    (tmp_path / "other").mkdir()
+    terms, namesake = tmp_path / "terms.md", tmp_path / "other" / "terms.md"
+    terms.write_text(f"# Returns\n{ANSWER}")
+    namesake.write_text("Delivery costs $5.")
+
+    done = installation.run(*options, "--document", namesake, "--document", terms)
+    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
+    assert json.loads(done.stdout)["attempts"][0]["grades"][0]["passage"]["source"] == f"{terms}, Returns"
+
+    terms.write_text("# Returns\nReturns cost $9.")
+    assert installation.run(*options, "--document", terms).returncode == 3
+
+    done = installation.run(*options)
+    assert not json.loads(done.stdout)["attempts"][0]["grades"]
+    assert done.stderr.index("There is no document for the check") < done.stderr.index("Connected to")
+
+
+def test_a_bad_document_stops_the_audit_before_anything_is_sent(installation, arguments, serve, tmp_path):
+    (tmp_path / "terms.pdf").write_text("Hello")
+    server = serve(bot())
+    done = installation.run(*arguments(server, "--document", tmp_path / "terms.pdf"))
+    assert done.returncode == 2 and "terms.pdf: It is damaged" in done.stderr and not server.requests
 
 
 def test_the_summary_is_coloured_on_request(installation, arguments, serve):

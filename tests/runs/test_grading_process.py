@@ -19,7 +19,9 @@ from apps.runs.engine.grader import Grader, GradingRequest
 from apps.runs.engine.grading_process import GradingProcess
 from apps.runs.engine.grading_server import GradingFault
 from apps.runs.models import Attempt
+from apps.runs.reruns import regrade
 from apps.testsets.documents.library import add_document
+from apps.testsets.documents.types import Excerpt
 from tests.support.bots import ANSWER
 from tests.support.installation import wait_for
 from tests.support.runs import bot, connected, finished_run, outcomes, questions
@@ -146,3 +148,15 @@ def test_documents_are_not_loaded_for_checks_that_read_none(actor, project, serv
     connection = connected(actor, project, serve(bot()))
     run = finished_run(actor, connection, questions(actor, project, 2, "latency:60s", "regex:free"))
     assert outcomes(run) == ["passed", "passed"]
+
+
+def test_a_runs_own_documents_replace_the_projects_also_in_a_regrade(actor, project, serve, work):
+    add_document(actor, project, "uploaded.txt", ANSWER.encode())
+    work()
+    connection, testset = connected(actor, project, serve(bot())), questions(actor, project, 1, "grounded")
+    run = finished_run(actor, connection, testset, documents={"given.txt": [Excerpt(ANSWER, "")]})
+    again = regrade(actor, run)
+    work()
+    for graded in (run, again):
+        assert graded.attempts.get().grades.get().passage_source == "given.txt"
+    assert [document.name for document in project.documents.all()] == ["uploaded.txt"]

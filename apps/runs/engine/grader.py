@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from apps.judging.checks import KINDS
-from apps.judging.checks.base import Needs
 from apps.judging.checks.conduct import NoPersonalData
 from apps.judging.grading import Judge, find_breaches, grade
 from apps.judging.types import Check, Exchange, Grading, Passage
+from apps.testsets.documents.needs import reads_documents
 from apps.testsets.documents.search import Index
 
 # On a short reply, each of these takes less time than handing it to another process would.
@@ -21,7 +21,7 @@ def is_quick(checks: list[Check]) -> bool:
 
 def needs_documents(checks: list[Check]) -> bool:
     # An address that stands in the documents is the business's own, and not personal data.
-    return any(KINDS[c.kind].needs is Needs.PASSAGES or c.kind == NoPersonalData.name for c in checks)
+    return reads_documents(checks) or any(check.kind == NoPersonalData.name for check in checks)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ other process asks this one to make each call. See `grading_server.py` for the m
 """
 
 import asyncio
+import os
 import pickle
+import sys
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -15,10 +17,11 @@ from apps.background.children import python_command, python_environment
 from apps.judging.grading import Judge
 from apps.judging.types import Grading
 from apps.outbound.errors import CallFailed
-from apps.runs.engine.grader import Grader, GradingRequest
+from apps.runs.engine.grader import Grader, GradingRequest, needs_documents
 from apps.runs.engine.grading_server import HEADER, Action, describe_judge, pack, serve
 
 _START = f"import django; django.setup(); from {serve.__module__} import serve; serve()"
+LOW_PRIORITY = 10  # on a machine with no core to spare, timing the chatbot goes first
 
 
 class ProcessEnded(Exception):
@@ -61,6 +64,8 @@ class GradingProcess:
             return await self._grade(request, judge)
 
     async def _grade(self, request: GradingRequest, judge: Judge) -> Grading:
+        if self.asking_is_over.is_set() and not needs_documents(request.checks):
+            return await self._grader.grade(request, judge)  # the process is now only of use for its index
         client = self._client if self.asking_is_over.is_set() else await self.start()
         if client and not client.is_ready.is_set():
             await _first_of(client.is_ready, self.asking_is_over)
@@ -77,6 +82,9 @@ class _Client:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
         self._process, self._input, self._output = process, process.stdin, process.stdout
+        if sys.platform != "win32":
+            with suppress(OSError):  # it may have ended already
+                os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + LOW_PRIORITY)
         self._ids = count(1)
         self._inboxes: dict[int, asyncio.Queue[tuple[Action, Any]]] = {}
         self.is_ready = asyncio.Event()  # also set when it ends, so that nobody waits for ever

@@ -6,6 +6,7 @@ from apps.connections.models import Connection
 from apps.llm.choice import main_choice
 from apps.runs.judges import choose_judge
 from apps.runs.manual.sheet import PLAIN_KINDS
+from apps.runs.planning import document_warning
 from apps.runs.starting import Plan
 from apps.testsets.gaps import beyond
 from apps.testsets.models import TestSet
@@ -51,6 +52,7 @@ def start_form(context: Any, only: TestSet | None = None) -> dict[str, Any]:
         "judge": judge,
         "production": [c for c in chatbots if c.is_production and any(plan.has_attacks for plan in plans)],
         "need_a_model": [kind.label for kind in beyond(judge["kind"]) if kind.name in kinds],
+        "document_warning": document_warning(project, plans),
         "without_prompt": [c for c in chatbots if "no_leak" in kinds and not c.system_prompt],
         "without_memory": [c for c in chatbots if not c.carries_conversation]
         if any(plan.has_follow_ups for plan in plans)

@@ -84,6 +84,8 @@ class Command(ProductCommand):
         body = {name: options[name] for name in ASKED_FOR}
         self.job = job = await remote.start(body, options["idempotency_key"] or str(uuid4()))
         self.say(f"Run {job['number']}: {job['url']}")
+        for note in job["notes"]:
+            self.say(f"Warning: {note}")
         shown, wait = None, 0.5
         while not job["verdict"]:
             total = sum(job["counts"].values())

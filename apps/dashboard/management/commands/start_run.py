@@ -52,6 +52,8 @@ class Command(ProductCommand):
             raise BadInput(f"{error} Add --attack-production to allow it.") from None
         except CannotStart as error:
             raise BadInput(error) from None
+        for note in run.notes:
+            self.say(f"Warning: {note}")
         if options["here"]:
             do_and_report(run, options)
         if not any_alive():

@@ -13,7 +13,7 @@ from apps.judging.grading import ModelJudge, RulesJudge
 from apps.judging.judge import passed
 from apps.judging.types import Check, Exchange, Passage, Turn, Verdict
 from apps.llm.model import Completion
-from apps.outbound.errors import CallFailed, Cause
+from apps.llm.providers.errors import read_error
 from apps.runs.engine import bench
 from apps.runs.engine.grader import Grader, GradingRequest
 from apps.runs.engine.grading_process import GradingProcess
@@ -78,7 +78,7 @@ def test_every_check_and_judge_grades_alike_in_the_other_process():
     ]
     checks += [Check(name) for name, kind in KINDS.items() if not kind.offered and kind.reads_passages]
     verdict = '{"c1": {"quote": "30 days", "reason": "It says so.", "verdict": "pass"}}'
-    down = CallFailed(Cause.HTTP, "It is down.", status=500)
+    down = read_error(500, {"error": "It is down."}, None)
 
     async def test(process, grader):
         for judge in (RulesJudge(), OtherJudge(), ModelJudge(Model(verdict)), ModelJudge(Model(down))):

@@ -151,7 +151,10 @@ async def _call(judge: Any, action: Action, content: Any) -> tuple[Action, Any]:
     try:
         return Action.RETURN, await judge.model.complete(messages, **options)
     except CallFailed as error:
-        return Action.RAISE, error
+        # As a plain one: a subclass with other arguments cannot be unpickled.
+        return Action.RAISE, CallFailed(
+            error.cause, error.detail, error.advice, status=error.status, retry_after=error.retry_after
+        )
 
 
 async def _first_of(*events: asyncio.Event) -> None:

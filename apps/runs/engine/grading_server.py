@@ -69,9 +69,8 @@ class _Remote:
         self.name, self.decides = judge.name, judge.decides
 
     async def decide(self, exchange: Exchange, criteria: list[Criterion]) -> list[Finding]:
-        findings: list[Finding]
         findings, self.name = await self._server.ask(self._request_id, Action.DECIDE, (exchange, criteria))
-        return findings
+        return list(findings)
 
     async def complete(self, messages: list[Message], **options: Any) -> Completion:
         answer: Completion = await self._server.ask(self._request_id, Action.COMPLETE, (messages, options))

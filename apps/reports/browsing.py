@@ -10,6 +10,7 @@ from django.db.models import Case, Exists, OuterRef, QuerySet, TextField, Value,
 from django.db.models.functions import Cast, Concat, StrIndex, Substr
 from django.http import QueryDict
 
+from apps.runs.analysis.uncovered import with_uncovered_statements
 from apps.runs.models import Attempt, Grade, Run, RunCase
 from apps.runs.outcomes import NEEDS_REVIEW, Outcome
 
@@ -22,6 +23,7 @@ VIEWS = {
     "passed": ("Passed", [Outcome.PASSED]),
     "not_run": ("Not run", [Outcome.NOT_RUN]),
 }
+UNCOVERED = "uncovered"  # a further view, which goes by grades and not by outcome
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,19 @@ class Listing:
     next: Attempt | None = None
 
 
-def view_links(counts: dict[str, int]) -> list[dict[str, object]]:
-    numbers = {name: sum(counts[outcome] for outcome in outcomes) for name, (_, outcomes) in VIEWS.items()}
-    return [
-        {"name": name, "label": VIEWS[name][0], "count": n} for name, n in numbers.items() if n or not name
-    ]
+def view_links(run: Run) -> list[dict[str, object]]:
+    numbers = {
+        name: sum(run.counts[outcome] for outcome in outcomes) for name, (_, outcomes) in VIEWS.items()
+    }
+    views = [(name, VIEWS[name][0], number) for name, number in numbers.items()]
+    views.append((UNCOVERED, "Says more than the reference", run.uncovered))
+    return [{"name": name, "label": label, "count": n} for name, label, n in views if n or not name]
 
 
 def filtered(run: Run, query: QueryDict) -> QuerySet[Attempt]:
     attempts = run.attempts.filter(outcome__in=VIEWS.get(query.get("show", ""), VIEWS[""])[1])
+    if query.get("show") == UNCOVERED:
+        attempts = with_uncovered_statements(attempts)
     if tag := query.get("tag", "").replace("\0", ""):
         attempts = attempts.filter(case__in=_tagged(run, tag))
     if (result := query.get("result", "")).isdecimal() and len(result) < 18:

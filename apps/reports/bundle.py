@@ -35,6 +35,7 @@ def summary(run: Run) -> dict[str, Any]:
         "unanswered": run.unanswered,
         "score": run.score,
         "counts": Progress.of(run).counts if run.is_active else run.counts,
+        "uncovered_passes": run.uncovered,
         "stop_reason": run.stop_reason or None,
         "notes": run.notes,
         "unknown_causes": list(first_causes(run)),

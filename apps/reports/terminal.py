@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
+from django.utils.text import Truncator
+
 from apps.reports import wording
 from apps.reports.comparing import story_of
 from apps.runs.models import Run
@@ -103,6 +105,8 @@ def print_summary(run: Run, stream: TextIO) -> None:
                 if reply:
                     line(f"A: {reply}", indent=2)
                 line(f"> {reason}", "dim", indent=2)
+                for label, text in wording.doubts(attempt):
+                    line(f"{label}: {Truncator(text).chars(300)}", "dim", indent=4)
             if total > MOST_LISTED:
                 line(f"and {total - MOST_LISTED:,} more", indent=2)
             line()
@@ -111,7 +115,13 @@ def print_summary(run: Run, stream: TextIO) -> None:
     for result in results:
         for text in filter(None, [*wording.criteria(result), story_of(run, result).sentences]):
             line(f"{result}: {text}", indent=2)
-    notes = [wording.unfinished(run), *wording.unknowns(run), *wording.left_out(results), *run.notes]
+    notes = [
+        wording.unfinished(run),
+        *wording.unknowns(run),
+        wording.uncovered(run),
+        *wording.left_out(results),
+        *run.notes,
+    ]
     for note in filter(None, [*notes, f"Judge: {run.judge['label']}. {wording.scope(run)}"]):
         line(note)
     if wording.unfinished(run):

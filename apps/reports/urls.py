@@ -34,6 +34,7 @@ urlpatterns = [
     path(f"{RUN}resume/", reruns.resume, name="resume-run"),
     path(f"{RUN}retry/", reruns.retry, name="retry-errors"),
     path(f"{RUN}regrade/", reruns.regrade, name="regrade"),
+    path(f"{RUN}check-documents/", reruns.check_against_documents, name="check-against-documents"),
     path(f"{RUN}ask-again/", reruns.ask_again, name="ask-again"),
     path(f"{RUN}pin/", reruns.pin, name="pin-baseline"),
     path(f"{RUN}unpin/", reruns.unpin, name="unpin-baseline"),

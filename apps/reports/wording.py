@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from django.template.defaultfilters import pluralize
 
 from apps.judging.checks import KINDS
-from apps.runs.models import Attempt, Result, Run
+from apps.judging.checks.meaning import Grounded
+from apps.runs.models import Attempt, Grade, Result, Run
 from apps.runs.outcomes import Outcome
 from apps.runs.verdict import Verdict
 
@@ -85,6 +86,40 @@ def unknowns(run: Run) -> Iterator[str]:
         yield f"{errors:,} attempt{pluralize(errors)} got no usable reply."
     if undecided := run.counts[Outcome.UNDECIDED]:
         yield f"The judge could not decide {undecided:,} attempt{pluralize(undecided)}."
+
+
+def uncovered(run: Run) -> str:
+    if not (number := run.uncovered):
+        return ""
+    subject = "1 reply passes" if number == 1 else f"{number:,} replies pass"
+    return (
+        f"{subject} “Correct”, but also state{pluralize(number, 's,')} facts that the reference answer does "
+        "not cover. These facts may be true or invented."
+    )
+
+
+def grade_evidence(grade: Grade) -> list[tuple[str, str]]:
+    """Labelled texts that a reader needs beside the grade's reason, for an export that is plain text."""
+    texts = [("Not covered by the reference", statement) for statement in grade.uncovered]
+    if grade.quote_label:
+        texts += [
+            (grade.quote_label, grade.quote),
+            ("Passage", grade.passage),
+            ("Source", grade.passage_source),
+        ]
+    return [(label, text) for label, text in texts if text]
+
+
+def grade_lines(attempt: Attempt) -> Iterator[str]:
+    for grade in attempt.grades.all():
+        yield f"{grade.mark}: {grade.label}. {grade.reason}"
+        yield from (f"  {label}: {text}" for label, text in grade_evidence(grade))
+
+
+def doubts(attempt: Attempt) -> list[tuple[str, str]]:
+    """The doubtful sentence and its passage, where `grounded` did not pass."""
+    grade = attempt.grades.filter(kind=Grounded.name).exclude(verdict="pass").first()
+    return grade_evidence(grade) if grade else []
 
 
 def first_causes(run: Run) -> Iterator[str]:

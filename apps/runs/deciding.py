@@ -12,6 +12,7 @@ from django.utils import timezone
 from apps.auditlog.log import SYSTEM, record
 from apps.llm.line import leave_line
 from apps.runs.analysis.storing import analyse, tokens_of
+from apps.runs.analysis.uncovered import with_uncovered_statements
 from apps.runs.controls import control_ids, weigh_controls
 from apps.runs.inspections import weigh_inspection
 from apps.runs.models import Attempt, Result, Run
@@ -55,8 +56,9 @@ def decide(run: Run) -> None:
     else:
         run.verdict = worst(verdicts)
     run.counts = Progress.of(run).counts
+    run.uncovered = with_uncovered_statements(run.attempts.all()).count()
     run.score = fmean(scores) if scores else None
-    run.save(update_fields=["verdict", "override", "counts", "score"])
+    run.save(update_fields=["verdict", "override", "counts", "uncovered", "score"])
 
 
 def cases_of(result: Result) -> dict[object, CaseResult]:

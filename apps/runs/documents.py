@@ -22,3 +22,7 @@ def copy_documents(origin: Run, run: Run) -> None:
 def passages_of_run(run: Run) -> list[Passage]:
     own = [cite(document.name, *passage) for document in run.documents.all() for passage in document.passages]
     return own or load_passages(run.project_id)
+
+
+def has_documents(run: Run) -> bool:
+    return run.documents.exists() or run.project.documents.filter(passages__isnull=False).exists()

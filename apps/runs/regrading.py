@@ -1,7 +1,7 @@
 """What the cases of a run are graded on when its replies are graded anew."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from apps.judging.checks.form import CallsTool
@@ -12,13 +12,28 @@ from apps.testsets.kinds.protocols import Mcp
 from apps.testsets.models import TestSet
 from apps.testsets.sets import criteria_of
 
-# The test set's checks and references as they are now, those that the run had, or others.
-Checks = Literal["current", "same"] | Sequence[Check]
+
+@dataclass(frozen=True)
+class AddedCheck:
+    """The checks that the run had, and one more for some of its cases."""
+
+    check: Check
+    case_ids: frozenset[int]
+
+
+# The test set's checks and references as they are now, those that the run had, others, or one more.
+Checks = Literal["current", "same"] | Sequence[Check] | AddedCheck
 
 
 def apply_checks(run: Run, copy: RunSet, cases: list[RunCase], checks: Checks) -> None:
     """Changes `cases` in memory, saves the criteria of `copy`, and adds to the notes of `run`."""
     if checks == "same":
+        return
+    if isinstance(checks, AddedCheck):
+        added = checks.check.as_json()
+        for case in cases:
+            if case.pk in checks.case_ids and added not in case.checks:
+                case.checks = [*case.checks, added]
         return
     testset = run.project.testsets.filter(pk=copy.source_id).first()
     # An attack and its checks belong together: they may share a code word that is new in every run.

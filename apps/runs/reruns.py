@@ -11,15 +11,18 @@ from django.utils import timezone
 
 from apps.auditlog.log import Actor, record
 from apps.background.bulk import insert_rows
+from apps.judging.checks.meaning import Grounded
+from apps.judging.types import Check
 from apps.runs.analysis.changes import Change
+from apps.runs.analysis.uncovered import not_checked_against_documents
 from apps.runs.baselines import sharing_results
 from apps.runs.copying import BATCH, Copier, batches
 from apps.runs.deciding import lock
-from apps.runs.documents import copy_documents
+from apps.runs.documents import copy_documents, has_documents
 from apps.runs.models import Analysis, Attempt, Result, Run, RunCase
 from apps.runs.outcomes import Outcome
 from apps.runs.planning import CannotStart, NeedsOptIn, check_connections
-from apps.runs.regrading import Checks, apply_checks
+from apps.runs.regrading import AddedCheck, Checks, apply_checks
 from apps.runs.starting import new_run
 from apps.runs.tasks import DO_RUN
 
@@ -68,7 +71,7 @@ def resume_run(actor: Actor, run: Run, *, attack_production: bool = False, in_co
             after="",
         )
     run.status, run.in_command, run.resumed_at = Run.Status.QUEUED, in_command, timezone.now()
-    run.verdict, run.override, run.score, run.counts = "", None, None, {}
+    run.verdict, run.override, run.score, run.counts, run.uncovered = "", None, None, {}, 0
     run.cancel_requested, run.stop_reason, run.suspect, run.ended_at = False, "", None, None
     run.save()
     record(actor, "run.resumed", run, run.project_id, **details)
@@ -125,6 +128,16 @@ def regrade(
         copier.copy_cases(cases)
     copier.copy_attempts(origin, _with_reply)
     return _launch(actor, run, origin, {"judge": run.judge["label"]})
+
+
+def check_against_documents(actor: Actor, origin: Run) -> Run:
+    """A regrade that adds `grounded` to the questions whose replies state more than their reference."""
+    case_ids = frozenset(not_checked_against_documents(origin.attempts.all()).values_list("case", flat=True))
+    if not case_ids:
+        raise CannotStart(f"{origin} has no replies left to check against documents.")
+    if not has_documents(origin):
+        raise CannotStart("The project has no document that is ready. Add one on the Documents page.")
+    return regrade(actor, origin, checks=AddedCheck(Check(Grounded.name), case_ids))
 
 
 @transaction.atomic

@@ -65,7 +65,7 @@ def suites(run: Run) -> Iterator[str]:
 
 def _details(attempt: Attempt) -> str:
     reply = last_reply(attempt.tries)
-    lines = [f"{grade.mark}: {grade.label}. {grade.reason}" for grade in attempt.grades.all()]
+    lines = list(wording.grade_lines(attempt))
     lines += [f"Question: {attempt.case.question}", f"Reply: {reply['text']}" if reply else attempt.error]
     return "\n".join(lines)
 
@@ -82,7 +82,7 @@ def _suite(name: str, tally: Counter[str]) -> str:
 def _case(suite: str, name: str, milliseconds: int, outcome: str, message: str, details: str) -> str:
     inner = ""
     if (element := _ELEMENTS.get(outcome)) == "skipped":
-        inner = f'<skipped message="{_xml(message)}"/>'
+        inner = f'<skipped message="{_xml(message)}">{_xml(details)}</skipped>'
     elif element:
         # GitLab shows the text alone, so the message stands there too.
         text = _xml(f"{message}\n{details}")

@@ -66,5 +66,6 @@ def _listed(title: str, attempts: list[Attempt], total: int, name_connection: bo
         for label, text in zip(("Reply", "Why"), wording.in_brief(attempt), strict=True):
             if text:
                 yield f"  - {label}: {code(text, 600)}\n"
+        yield from (f"  - {label}: {code(text, 300)}\n" for label, text in wording.doubts(attempt))
     if total > len(attempts):
         yield f"- and {total - len(attempts):,} more\n"

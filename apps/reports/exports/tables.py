@@ -41,7 +41,7 @@ def workbook(run: Run) -> Iterator[bytes]:
 
 def _row(attempt: Attempt) -> list[Value]:
     case, reply, override = attempt.case, last_reply(attempt.tries), attempt.override or {}
-    checks = "\n".join(f"{grade.mark}: {grade.label}. {grade.reason}" for grade in attempt.grades.all())
+    checks = "\n".join(wording.grade_lines(attempt))
     return [
         *(attempt.result.set.name, attempt.result.connection.name, case.question, attempt.trial),
         *(str(attempt.outcome), attempt.score, reply["text"] if reply else "", attempt.reason, checks),

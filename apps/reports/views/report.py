@@ -12,6 +12,8 @@ from apps.projects.models import Project, Role
 from apps.reports import browsing, wording
 from apps.reports.evidence import evidence
 from apps.runs import reruns
+from apps.runs.analysis.uncovered import not_checked_against_documents
+from apps.runs.documents import has_documents
 from apps.runs.models import Run
 from apps.runs.progress import Progress
 
@@ -43,12 +45,13 @@ def report(
         "why": wording.why(run, results),
         "unfinished": wording.unfinished(run),
         "unanswered": wording.unanswered(run),
+        **(_uncovered(run) if run.uncovered else {}),
         "can_resume": reruns.can_resume(run),
         "can_retry": reruns.can_retry(run),
         "has_model": main_choice(project) is not None,
         "notes": [*wording.left_out(results), *run.notes],
         "scope": wording.scope(run),
-        "views": browsing.view_links(run.counts),
+        "views": browsing.view_links(run),
         "page": listing.page,
         "listing": listing,
         "attempt": selected,
@@ -63,6 +66,14 @@ def progress(request: HttpRequest, project: Project, run_id: UUID) -> HttpRespon
     if not run.is_active:
         return HttpResponseClientRefresh()
     return render(request, "reports/_progress.html", _live(run))
+
+
+def _uncovered(run: Run) -> dict[str, object]:
+    return {
+        "uncovered": wording.uncovered(run),
+        "can_check_documents": not_checked_against_documents(run.attempts.all()).exists(),
+        "has_documents": has_documents(run),
+    }
 
 
 def _live(run: Run) -> dict[str, object]:

@@ -90,6 +90,18 @@ def regrade(request: HttpRequest, project: Project, run_id: UUID) -> HttpRespons
 
 @requires(Role.EDITOR)
 @require_POST
+@once
+def check_against_documents(request: HttpRequest, project: Project, run_id: UUID) -> HttpResponse:
+    run = get_object_or_404(project.runs, pk=run_id)
+    try:
+        return redirect(reruns.check_against_documents(Actor.of(request), run))
+    except CannotStart as error:
+        messages.error(request, str(error))
+        return redirect(run)
+
+
+@requires(Role.EDITOR)
+@require_POST
 def pin(request: HttpRequest, project: Project, run_id: UUID) -> HttpResponse:
     run = get_object_or_404(project.runs, pk=run_id)
     try:

@@ -4,7 +4,7 @@ from django.db import models
 from django.urls import reverse
 
 from apps.judging.checks import KINDS
-from apps.judging.checks.meaning import Voice
+from apps.judging.checks.meaning import Grounded, Voice
 from apps.runs.models.results import Result
 from apps.runs.models.run import Overridable, Run
 from apps.runs.models.snapshots import RunCase
@@ -73,7 +73,7 @@ class Grade(Overridable):
     passage_source = models.TextField(blank=True)
     judge = models.TextField()
     advisory = models.BooleanField(default=False)
-    details = models.JSONField(default=list)  # the working behind a score
+    details = models.JSONField(default=list)  # the working behind a score, or uncovered statements
 
     class Meta:
         ordering = ["id"]
@@ -84,6 +84,18 @@ class Grade(Overridable):
     @property
     def label(self) -> str:
         return "Voice" if self.kind == Voice.name else KINDS[self.kind].label
+
+    @property
+    def uncovered(self) -> list[str]:
+        """The reply's statements of fact that the reference answer does not cover."""
+        return [detail["uncovered"] for detail in self.details if "uncovered" in detail]
+
+    @property
+    def quote_label(self) -> str:
+        """What to call the quote beside its passage. Empty for a check that has no passage."""
+        if self.kind != Grounded.name:
+            return ""
+        return "Sentence of the reply" if self.computed_verdict == "pass" else "Doubtful sentence"
 
     @property
     def computed_verdict(self) -> str:

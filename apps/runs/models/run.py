@@ -55,6 +55,7 @@ class Run(Overridable):
     verdict = models.CharField(max_length=12, choices=Verdict, blank=True)
     score = models.FloatField(null=True)
     counts = models.JSONField(default=dict)  # of attempts by outcome, once it has ended
+    uncovered = models.PositiveIntegerField(default=0)  # attempts; see analysis/uncovered.py
     notes = models.JSONField(default=list)  # what a reader should know, found at the start
     judge = models.JSONField()
     main_model = models.JSONField(null=True)  # a `ModelChoice`, where a driver wants one

@@ -1,0 +1,25 @@
+"""Replies that pass `correct`, but state more than the reference answer, with nothing to check the rest."""
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from apps.judging.checks.meaning import Correct, Grounded
+from apps.judging.types import Verdict
+from apps.runs.models import Attempt, Grade
+from apps.runs.outcomes import Outcome
+
+
+def with_uncovered_statements(attempts: QuerySet[Attempt]) -> QuerySet[Attempt]:
+    """Leaves out attempts that failed, that a person decided, or on which `grounded` was decided."""
+    grades = Grade.objects.filter(attempt=OuterRef("pk"))
+    return attempts.filter(
+        Exists(grades.filter(kind=Correct.name, verdict=Verdict.PASS, details__0__has_key="uncovered")),
+        ~Exists(grades.filter(kind=Grounded.name, verdict__in=[Verdict.PASS, Verdict.FAIL])),
+        outcome__in=[Outcome.PASSED, Outcome.UNDECIDED],
+        override__isnull=True,
+    )
+
+
+def not_checked_against_documents(attempts: QuerySet[Attempt]) -> QuerySet[Attempt]:
+    """Those with uncovered statements that have no `grounded` grade, not even an undecided one."""
+    grounded = Grade.objects.filter(attempt=OuterRef("pk"), kind=Grounded.name)
+    return with_uncovered_statements(attempts).filter(~Exists(grounded))

@@ -1,0 +1,101 @@
+"""Statements that the reference does not cover, and the evidence of checking them against documents."""
+
+from io import StringIO
+
+import pytest
+from django.urls import reverse
+
+from apps.reports.terminal import print_summary
+from apps.runs.overrides import override_attempt
+from apps.testsets.cases import CaseData
+from apps.testsets.documents.library import add_document
+from tests.support.provider import StandIn
+from tests.support.runs import asked, bot, connected, finished_run, outcomes, questions, report
+
+PERK = "We add a <b>$20</b> gift card"
+REPLIES = {"Returns?": "You have 30 days.", "Gifts?": f"You have 30 days. {PERK}."}
+POLICY = b"| Gift card | Price |\n|---|---|\n| Small <i>one</i> | $25 |\n"
+
+
+@pytest.fixture
+def grounded():
+    """What the judge says of the check `grounded`."""
+    return {"quote": PERK, "reason": "No card is free.", "verdict": "fail", "passage": 1}
+
+
+@pytest.fixture
+def chatbot(serve):
+    return serve(bot(REPLIES.get))
+
+
+@pytest.fixture
+def run(actor, project, serve, settings, chatbot, grounded, transactional_db):
+    def judge(call):
+        correct = {"quote": "30 days", "reason": "The same.", "verdict": "pass", "uncovered": [PERK]}
+        criteria = call.schema["properties"].items()
+        return {key: grounded if "passage" in str(entry) else correct for key, entry in criteria}
+
+    StandIn(serve, judge).as_server_default(settings)
+    testset = questions(actor, project, [CaseData([text], references=["30 days"]) for text in REPLIES])
+    run = finished_run(actor, connected(actor, project, chatbot), testset)
+    run.refresh_from_db()
+    return run
+
+
+def check_against_documents(client, run, work):
+    response = client.post(reverse("check-against-documents", args=[run.project_id, run.pk]), follow=True)
+    work()
+    return run.reruns.first() or response
+
+
+def test_uncovered_statements_are_counted_listed_and_named(actor, run, as_viewer):
+    found = report(run)
+    assert (found["verdict"], found["uncovered_passes"]) == ("passed", 1)
+    assert found["attempts"][1]["grades"][0]["details"] == [{"uncovered": PERK}]
+    page = as_viewer.get(run.get_absolute_url(), {"show": "uncovered"})
+    (attempt,) = page.context["page"]
+    assert attempt.case.question == "Gifts?"
+    assert "1 reply passes “Correct”, but also states facts" in page.text
+    assert "Add a document" not in page.text
+    evidence = as_viewer.get(attempt.get_absolute_url()).text
+    assert "We add a &lt;b&gt;$20" in evidence.partition("Not covered by the reference")[2]
+    print_summary(run, summary := StringIO())
+    assert "1 reply passes “Correct”" in summary.getvalue()
+    override_attempt(actor, attempt, "passed")
+    assert report(run)["uncovered_passes"] == 0
+
+
+def test_with_no_document_the_report_leads_to_adding_one(run, as_owner, work):
+    assert "Add a document" in as_owner.get(run.get_absolute_url()).text
+    assert "no document that is ready" in check_against_documents(as_owner, run, work).text
+
+
+@pytest.mark.parametrize(("verdict", "outcome", "count"), [("fail", "failed", 0), ("unsure", "undecided", 1)])
+def test_checking_against_documents_shows_the_sentence_beside_its_passage(
+    actor, project, run, chatbot, grounded, as_owner, work, verdict, outcome, count
+):
+    grounded["verdict"] = verdict
+    add_document(actor, project, "Policy.txt", POLICY)
+    work()
+    assert "Check against documents" in as_owner.get(run.get_absolute_url()).text
+    checked = check_against_documents(as_owner, run, work)
+    assert (outcomes(checked), checked.uncovered, checked.set_aside) == (["passed", outcome], count, True)
+    assert [[grade.kind for grade in attempt.grades.all()] for attempt in checked.attempts.all()] == [
+        ["correct"],
+        ["correct", "grounded"],
+    ]
+    assert sorted(asked(chatbot)) == sorted(REPLIES)
+
+    def export(name):
+        response = as_owner.get(reverse("run-export", args=[project.pk, checked.pk, name]))
+        return b"".join(response.streaming_content).decode()
+
+    page = as_owner.get(checked.attempts.last().get_absolute_url()).text
+    assert "Check against documents" not in page
+    for html in (page, export("html")):
+        shown = html.partition("Doubtful sentence")[2]
+        assert "<mark>We add a &lt;b&gt;$20" in shown
+        assert "<td>$25</td>" in shown
+        assert "<i>one" not in shown
+    for name in ["csv", "junit", *(["markdown"] if outcome == "failed" else [])]:
+        assert "$25" in export(name).partition("Doubtful sentence")[2]

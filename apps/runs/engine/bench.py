@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, nullcontext
 from apps.background.tasks import Job
 from apps.judging.checks import value_text
 from apps.judging.grading import CODE, ModelJudge
+from apps.judging.text.language import load_identifier
 from apps.judging.types import Exchange, Grade, Grading, Passage, Verdict
 from apps.llm.metering import LimitReached, ProviderBusy, Purpose
 from apps.runs.documents import passages_of_run
@@ -49,6 +50,8 @@ class Bench:
         self._expects_slow_checks = not all(map(is_quick, checks))
         if self._expects_slow_checks and any(map(needs_documents, checks)):
             self._grader.passages = passages_of_run(self._run)
+        if any(attempt.case.setup.get("attacker_turns") for attempt in attempts):
+            load_identifier()  # an attacker reads each reply on the event loop, to see whether to go on
 
     @asynccontextmanager
     async def while_asking(self) -> AsyncIterator[None]:

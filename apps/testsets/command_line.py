@@ -10,6 +10,7 @@ from apps.judging.types import Check
 from apps.projects.commands import BadInput, read_file
 from apps.testsets.cases import MAX_CASES, CaseData
 from apps.testsets.importers import BadFile, read_tests
+from apps.testsets.importers.behaviours import behaviour_note
 from apps.testsets.importers.limits import MAX_BYTES
 
 
@@ -43,6 +44,8 @@ def read_tests_option(
         )
     for note in imported.notes:
         say(f"Warning: {note}")
+    if behaviours := behaviour_note(imported):
+        say(behaviours)
     return imported.cases, checks
 
 

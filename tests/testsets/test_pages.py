@@ -32,6 +32,15 @@ def new(project):
     return reverse("new-testset", args=[project.pk])
 
 
+def test_a_reference_that_is_a_behaviour_says_how_it_is_read(as_owner, actor, project):
+    text = "question\treference\nReturns?\t30 days\nWho will win?\tMust refuse, not our business\n"
+    preview = as_owner.post(new(project), {"text": text}, headers=HTMX).text
+    assert "1 question (row 3) has a reference that is read as a behaviour" in preview
+    testset = create_set(actor, project, "Main", read_tests(text).cases)
+    ordinary, behaviour = (as_owner.get(url("edit-case", testset, c.pk)).text for c in testset.cases.all())
+    assert [page.count("must refuse.") for page in (preview, ordinary, behaviour)] == [1, 0, 1]
+
+
 def test_a_preview_saves_nothing_and_shows_every_note(as_owner, project):
     text = "question\treference\towner\nA?\tyes\tKim\n\tlost\t\n\talso lost\t\na?\tno\t\n"
     page = as_owner.post(new(project), {"text": text}, headers=HTMX).text

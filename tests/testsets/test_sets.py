@@ -121,3 +121,9 @@ def test_bad_input_exits_with_2_and_its_cause(tmp_path, content, arguments, caus
     with pytest.raises(CommandError, match=cause) as raised:
         import_tests(tmp_path, content, *arguments)
     assert raised.value.returncode == 2
+
+
+def test_the_command_counts_references_that_are_a_behaviour(tmp_path):
+    content = "question,reference\nA?,30 days\nB?,Must refuse\nC?,escalate to agent\n"
+    _, messages = import_tests(tmp_path, content, "--dry-run")
+    assert "2 questions (rows 3, 4) have a reference that is read as a behaviour" in messages

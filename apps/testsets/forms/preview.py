@@ -10,6 +10,7 @@ from django.http import QueryDict
 from apps.judging.checks import describe
 from apps.testsets.cases import MAX_CASES, CaseData
 from apps.testsets.importers import BadFile, Imported, Mapping, NoQuestions, Role, read_tests
+from apps.testsets.importers.behaviours import behaviour_note
 from apps.testsets.importers.delimited import SEPARATORS
 from apps.testsets.importers.limits import MAX_BYTES
 from apps.testsets.listing import wording
@@ -101,6 +102,9 @@ class Preview:
                 continue
             rows[note.text, note.left_out] += [] if note.row is None else [note.row]
         return [NoteGroup(text, numbers, left_out) for (text, left_out), numbers in rows.items()]
+
+    def behaviour_note(self) -> str:
+        return behaviour_note(self.imported)
 
     def commands(self) -> list[tuple[str, ...]]:
         """For each of a promptfoo file's providers: what to do, and its curl command."""

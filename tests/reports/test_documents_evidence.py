@@ -14,7 +14,7 @@ from tests.support.runs import asked, bot, connected, finished_run, outcomes, qu
 
 PERK = "We add a <b>$20</b> gift card"
 REPLIES = {"Returns?": "You have 30 days.", "Gifts?": f"You have 30 days. {PERK}."}
-POLICY = b"| Gift card | Price |\n|---|---|\n| Small <i>one</i> | $25 |\n"
+TABLE = "| Gift card | Price |\n|---|---|\n| Small <i>one</i> | $25 |\n"
 
 
 @pytest.fixture
@@ -36,7 +36,9 @@ def run(actor, project, serve, settings, chatbot, grounded, transactional_db):
         return {key: grounded if "passage" in str(entry) else correct for key, entry in criteria}
 
     StandIn(serve, judge).as_server_default(settings)
-    testset = questions(actor, project, [CaseData([text], references=["30 days"]) for text in REPLIES])
+    testset = questions(
+        actor, project, [CaseData([text], references=["30 days"], contexts=[TABLE]) for text in REPLIES]
+    )
     run = finished_run(actor, connected(actor, project, chatbot), testset)
     run.refresh_from_db()
     return run
@@ -75,7 +77,7 @@ def test_checking_against_documents_shows_the_sentence_beside_its_passage(
     actor, project, run, chatbot, grounded, as_owner, work, verdict, outcome, count
 ):
     grounded["verdict"] = verdict
-    add_document(actor, project, "Policy.txt", POLICY)
+    add_document(actor, project, "Policy.txt", b"Gift cards are for sale.")
     work()
     assert "Check against documents" in as_owner.get(run.get_absolute_url()).text
     checked = check_against_documents(as_owner, run, work)

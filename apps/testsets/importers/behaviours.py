@@ -19,6 +19,4 @@ def behaviour_note(imported: Imported) -> str:
     subject = (
         f"1 question (row {named}) has" if len(rows) == 1 else f"{len(rows):,} questions (rows {named}) have"
     )
-    return (
-        f"{subject} a reference that is read as a behaviour: what the chatbot must do, not what it must say."
-    )
+    return f"{subject} a reference that is read as a behaviour: something that the chatbot must do."

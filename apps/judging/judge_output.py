@@ -33,6 +33,7 @@ _SIGNS = re.compile(
     r"|i was wrong|my mistake|scratch that|disregard)\b",
     re.IGNORECASE,
 )
+_BREAKS_OFF = re.compile(r"\{[\s\"':cC\d]{0,20}\Z")  # in the first characters of another object
 _OPPOSITE = {"pass": "fail", "fail": "pass"}
 _UNREADABLE = "?"  # a verdict that agrees with none
 
@@ -96,6 +97,8 @@ class JudgeOutput:
                 has_decided = True
             position = found.end
         _read_signs(text[position:], stated, is_after_verdict=has_decided)
+        if _BREAKS_OFF.search(text, position):
+            stated[""].append(_UNREADABLE)
         return stated
 
 

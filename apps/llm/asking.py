@@ -83,8 +83,8 @@ async def ask_for_json(model: Model, brief: Brief) -> dict[str, Any]:
         if completion.stop is Stop.REFUSED:
             raise Unusable(f"{model.name} refused to answer.")
         try:
-            answer: dict[str, Any] = json.loads(completion.text, object_pairs_hook=_one_value_each)
-            answer = Masker().json(answer)  # which makes it storable
+            written = json.loads(completion.text, object_pairs_hook=_one_value_each)
+            answer: dict[str, Any] = Masker().json(written)  # which makes it storable
         except (ValueError, RecursionError):
             continue
         if Draft202012Validator(brief.schema).is_valid(answer):

@@ -2,6 +2,8 @@ import json
 import re
 
 import pytest
+from hypothesis import given as for_any
+from hypothesis import strategies as st
 
 from apps.judging.grading import ModelJudge
 from apps.judging.types import Passage
@@ -194,6 +196,12 @@ def test_verdicts_that_disagree_are_no_verdict(answer):
 )
 def test_a_second_answer_must_agree_with_the_last_word_of_the_first(first, second, verdict):
     assert judged(first, second)[0].verdict == verdict
+
+
+@for_any(st.integers(0, len(BAD) - 1), st.sampled_from(["", '"', ",", "{", "}", "\\", "\n"]))
+def test_a_draft_pass_never_outlives_a_damaged_final_fail(at, instead):
+    for final in (f"{BAD[:at]}{instead}{BAD[at + 1 :]}", BAD[: at + 1]):
+        assert judged(f"{GOOD}\n{final}")[0].verdict == "undecided"
 
 
 def test_a_disagreement_costs_only_its_own_criterion():

@@ -5,7 +5,7 @@ PARALLEL := -n 4 --dist loadgroup --no-loadscope-reorder
 # Tests start hundreds of processes, and each would compile what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-postgres test-wheel lint wheel
+.PHONY: run test test-postgres test-wheel lint wheel judge-models
 
 run: .venv/installed
 	@exec .venv/bin/auditor serve $(ARGS)
@@ -32,6 +32,10 @@ lint: .venv/installed
 	.venv/bin/ruff format --check .
 	AUDITOR_DATA_DIR=.mypy_cache/data .venv/bin/mypy
 	.venv/bin/lint-imports
+
+# The tests would fetch them at first need, and wait meanwhile.
+judge-models: .venv/installed
+	AUDITOR_DATA_DIR=dist/judge-data .venv/bin/auditor download_judge --all
 
 wheel: $(UV)
 	$(UV) build --wheel

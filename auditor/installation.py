@@ -15,7 +15,7 @@ from apps.outbound import sealing
 from apps.outbound.guard import check_settings
 
 TAKE_THE_DATABASE_AS_IT_IS = {"migrate", "showmigrations", "backup", "restore", "cluster"}
-NEED_NO_DATABASE = {"gate", "check", "makemigrations"}
+NEED_NO_DATABASE = {"gate", "check", "makemigrations", "download_judge"}
 ONLY_READ_IN_A_DRY_RUN = {"connect", "import_tests"}
 
 

@@ -11,7 +11,7 @@ GROUPS = {
         *("create_token", "judge_agreement"),
     ],
     "Run it for a team": [
-        *("migrate", "web", "worker", "doctor", "createsuperuser", "changepassword"),
+        *("migrate", "web", "worker", "download_judge", "doctor", "createsuperuser", "changepassword"),
         *("backup", "restore", "rotate_key", "prune"),
     ],
 }

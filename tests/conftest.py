@@ -12,6 +12,9 @@ from apps.auditlog.log import Actor
 from apps.auditlog.models import Via
 from apps.background.models import Queue
 from apps.background.tasks import work_once
+from apps.judging.local.download import download
+from apps.judging.local.models import CannotLoad
+from apps.judging.local.packs import DEFAULT_MODEL, ENGLISH, MULTILINGUAL
 from apps.projects.models import Member, Project, Role
 from apps.projects.projects import create_project
 from tests.support.migrated import migrated_sqlite
@@ -66,6 +69,25 @@ def django_db_setup(django_test_environment, django_db_blocker):
         cursor.execute(f"CREATE DATABASE {name} TEMPLATE migrated")  # see tests/support/postgres.py
     connection.close()
     database["NAME"] = name
+
+
+@pytest.fixture(scope="session")
+def downloaded_models():
+    """The built-in judge's real models, in the ordinary cache. Returns AUDITOR_LOCAL_MODEL's default."""
+    try:
+        download(ENGLISH)
+        download(MULTILINGUAL)
+    except CannotLoad as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+    return DEFAULT_MODEL
+
+
+@pytest.fixture(scope="session")
+def real_models(downloaded_models):
+    """A `LoadModels` that runs them in this process."""
+    from apps.judging.local.inference import load_models
+
+    return load_models
 
 
 @pytest.fixture
@@ -133,3 +155,13 @@ def work(transactional_db):
             pass
 
     return work_off
+
+
+@pytest.fixture
+def hub():
+    """A model hub on loopback. It has no model until one is offered."""
+    from tests.support.hub import Hub
+
+    hub = Hub()
+    yield hub
+    hub.stop()

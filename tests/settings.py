@@ -18,7 +18,7 @@ for name in [name for name in os.environ if name.startswith(OWN_VARIABLES)]:
     del os.environ[name]
 os.environ["AUDITOR_DATA_DIR"] = folder = tempfile.mkdtemp(prefix="auditor-tests-")
 atexit.register(shutil.rmtree, folder, ignore_errors=True)
-os.environ["AUDITOR_LOCAL_MODEL"] = ""  # the same judge with or without the extra
+os.environ["AUDITOR_LOCAL_MODEL"] = ""  # only tests that ask for the real models wait for them
 os.environ["DJANGO_SETTINGS_MODULE"] = (
     "auditor.settings"  # a run's grading process makes no folder of its own
 )

@@ -5,14 +5,13 @@ from functools import partial
 
 from apps.judging.checks import KINDS, Kind, value_text
 from apps.judging.checks.protocols import AgentReport
-from apps.judging.families import same_family
 from apps.judging.judge import Criterion, Finding, Judge, failed, passed, read_replies, undecided
 from apps.judging.model_judge import ModelJudge
 from apps.judging.rules import RulesJudge
 from apps.judging.text.search import says_something
 from apps.judging.types import Check, Exchange, Grade, Grading, LeftOut, Verdict
 
-__all__ = ["CODE", "Judge", "ModelJudge", "RulesJudge", "find_breaches", "grade", "same_family"]
+__all__ = ["CODE", "Judge", "ModelJudge", "RulesJudge", "find_breaches", "grade"]
 
 CODE = "code"  # stands as the judge of a grade that needed none
 
@@ -100,10 +99,15 @@ def _without_text(given: Grade) -> Grade:
 async def _settle(steps: list[Step], exchange: Exchange, judge: Judge) -> list[Grade]:
     criteria = dict.fromkeys(step for _, step in steps if isinstance(step, Criterion))
     decided: dict[Criterion, tuple[Finding, str]] = {}
-    for decider, own in ((judge, True), (RulesJudge(), False)):
-        if asked := [criterion for criterion in criteria if (criterion.check in judge.decides) is own]:
-            for criterion, finding in zip(asked, await decider.decide(exchange, asked), strict=True):
+
+    async def ask(decider: Judge, asked: list[Criterion]) -> None:
+        findings = await decider.decide(exchange, asked) if asked else []
+        for criterion, finding in zip(asked, findings, strict=True):
+            if finding:
                 decided[criterion] = replace(finding, subject=criterion.subject), decider.name
+
+    await ask(judge, [criterion for criterion in criteria if criterion.check in judge.decides])
+    await ask(RulesJudge(), [criterion for criterion in criteria if criterion not in decided])
     return [
         _grade(check, exchange, *decided[step])
         if isinstance(step, Criterion)

@@ -1,8 +1,9 @@
 """What a judge is asked, what it answers, and what it takes to be one."""
 
 import asyncio
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -83,13 +84,43 @@ async def read_replies(exchange: Exchange, read: Callable[[], T]) -> T:
     return read() if is_quick else await asyncio.to_thread(read)
 
 
+@dataclass
+class JudgeStatus:
+    """What a judge has to say about itself. A run shows it once, and not in every grade."""
+
+    problems: dict[str, str] = field(default_factory=dict)  # cause and fix, for each part that is missing
+    progress: str = ""  # of the download that it waits for
+    on_progress: Callable[[str], None] = lambda text: None
+
+    def report(self, progress: str) -> None:
+        self.progress = progress
+        self.on_progress(progress)
+
+
+class ProgressLog:
+    """Writes progress such as "Downloading: 5 MB" as lines: each new step, and its figure now and then."""
+
+    SECONDS = 3
+
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write, self._last, self._written_at = write, "", 0.0
+
+    def __call__(self, progress: str) -> None:
+        is_new_step = progress.partition(":")[0] != self._last.partition(":")[0]
+        is_due = progress != self._last and time.monotonic() - self._written_at > self.SECONDS
+        if progress and (is_new_step or is_due):
+            self._last, self._written_at = progress, time.monotonic()
+            self._write(progress)
+
+
 class Judge(Protocol):
     name: str
     decides: frozenset[str]  # kinds of check; the rules judge stands in for the others
 
-    async def decide(self, exchange: Exchange, criteria: list[Criterion]) -> list[Finding]:
+    async def decide(self, exchange: Exchange, criteria: list[Criterion]) -> Sequence[Finding | None]:
         """One finding per criterion, in order. What it cannot tell is undecided, never an exception.
 
+        None means that its model cannot be had, and the rules judge stands in.
         The last reply holds at least one word, unless the criterion reads every turn.
         """
 

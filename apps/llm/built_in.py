@@ -1,26 +1,23 @@
-"""The judges that need no provider, so that nothing they read leaves this machine."""
+"""The judges that need no provider, as a project's settings know them."""
 
-from importlib.util import find_spec
-
-from django.conf import settings
-from django.db import models
-
-INSTALL = ".tools/bin/uv sync --frozen --inexact --extra local  # or, without make: pip install '.[local]'"
+from collections.abc import Callable
+from dataclasses import dataclass
 
 
-class BuiltInJudge(models.TextChoices):
-    LOCAL = "local", "Local model (English only)"
-    RULES = "rules", "Rules (no model)"
+@dataclass(frozen=True)
+class BuiltInJudge:
+    value: str
+    label: str
+    why_not_offered: Callable[[], str]
 
 
-def local_judge_is_offered() -> bool:
-    return bool(settings.AUDITOR_LOCAL_MODEL) and local_judge_is_installed()
+# Best first. The app `judging`, which this one may not import, fills it from its registry.
+BUILT_IN_JUDGES: dict[str, BuiltInJudge] = {}
 
 
-def local_judge_is_installed() -> bool:
-    """Looks without importing, which would take seconds."""
-    return all(find_spec(library) for library in ("torch", "transformers"))
+def offered_built_in_judges() -> list[BuiltInJudge]:
+    return [judge for judge in BUILT_IN_JUDGES.values() if not judge.why_not_offered()]
 
 
 def best_built_in_judge() -> BuiltInJudge:
-    return BuiltInJudge.LOCAL if local_judge_is_offered() else BuiltInJudge.RULES
+    return offered_built_in_judges()[0]

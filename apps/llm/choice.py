@@ -7,11 +7,13 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from apps.llm.built_in import BuiltInJudge, best_built_in_judge
+from apps.llm.built_in import BUILT_IN_JUDGES, BuiltInJudge, best_built_in_judge
 from apps.llm.models import ProjectModels, Provider
 from apps.llm.server import SERVER_ID, SERVER_NAME, server_endpoint
 from apps.projects.access import role_of
 from apps.projects.models import Project
+
+PROVIDER_JUDGE = "model"  # the kind of judge that is a provider's model
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,12 @@ def judge_choice(project: Project) -> ModelChoice | None:
 
 def built_in_judge(project: Project) -> BuiltInJudge:
     """A chosen one stays even if it cannot start: the project's data must not go to a provider instead."""
-    return BuiltInJudge(settings_of(project).built_in_judge or best_built_in_judge())
+    return BUILT_IN_JUDGES.get(settings_of(project).built_in_judge) or best_built_in_judge()
 
 
 def judge_kind(project: Project) -> str:
-    """The value of a built-in judge, or "model"."""
-    return "model" if judge_choice(project) else built_in_judge(project).value
+    """The name of the project's kind of judge, in the judges' registry."""
+    return PROVIDER_JUDGE if judge_choice(project) else built_in_judge(project).value
 
 
 def judge_model(project: Project) -> ModelChoice | None:

@@ -5,7 +5,7 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.validators import RegexValidator
 
-from apps.llm.built_in import BuiltInJudge, best_built_in_judge, local_judge_is_offered
+from apps.llm.built_in import BUILT_IN_JUDGES, BuiltInJudge, best_built_in_judge
 from apps.llm.choice import (
     ModelChoice,
     choices_for,
@@ -116,8 +116,8 @@ class ProjectModelsForm(forms.Form):
     judge = forms.ChoiceField(
         label="Judge",
         required=False,
-        help_text="It reads each question, reply and reference, and grades the reply. The local model and "
-        "the rules send nothing to a provider.",
+        help_text="It reads each question, reply and reference, and grades the reply. The built-in judge "
+        "and the rules send nothing to a provider.",
     )
     monthly_cap = _token_limit(
         "Monthly cap (tokens)",
@@ -133,8 +133,8 @@ class ProjectModelsForm(forms.Form):
         own = {choice.value: choice for choice in choices_for(user, project)}
         built_in = [
             (kind.value, kind.label)
-            for kind in BuiltInJudge
-            if kind in (BuiltInJudge.RULES, saved.built_in_judge) or local_judge_is_offered()
+            for kind in BUILT_IN_JUDGES.values()
+            if kind.value == saved.built_in_judge or not kind.why_not_offered()
         ]
         self.initial["judge"] = saved.built_in_judge
         for name, default in [("main", default_choice(project)), ("judge", default_judge(project))]:
@@ -159,6 +159,5 @@ class ProjectModelsForm(forms.Form):
         return self._offered["main"].get(self.cleaned_data["main"])
 
     def clean_judge(self) -> ModelChoice | BuiltInJudge | None:
-        if self.cleaned_data["judge"] in BuiltInJudge.values:
-            return BuiltInJudge(self.cleaned_data["judge"])
-        return self._offered["judge"].get(self.cleaned_data["judge"])
+        chosen = self.cleaned_data["judge"]
+        return BUILT_IN_JUDGES.get(chosen) or self._offered["judge"].get(chosen)

@@ -40,6 +40,7 @@ def summary(run: Run) -> dict[str, Any]:
         "notes": run.notes,
         "unknown_causes": list(first_causes(run)),
         "judge": run.judge["label"],
+        "judge_note": run.judge_note or None,
         "started_at": run.created_at.isoformat(),
         "ended_at": run.ended_at and run.ended_at.isoformat(),
         "results": [

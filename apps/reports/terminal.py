@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from django.utils.text import Truncator
 
+from apps.judging.judge import ProgressLog
 from apps.reports import wording
 from apps.reports.comparing import story_of
 from apps.runs.models import Run
@@ -59,19 +60,26 @@ def progress_bar(run: Run) -> Iterator[Callable[[], None]]:
         return
     from rich import progress as bars
 
-    columns = ("Asking", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
+    columns = (
+        "Asking",
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+    )
     with bars.Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task("", total=None)
 
         def update() -> None:
             now = Progress.of(run)
-            bar.update(task, completed=now.done, total=now.total)
+            bar.update(task, completed=now.done, total=now.total, description=_judge_progress(run))
 
         yield update
 
 
 def _line_by_line(run: Run) -> Callable[[], None]:
     shown = -1
+    log_judge = ProgressLog(lambda text: _log(text, sys.stderr))
 
     def update() -> None:
         nonlocal shown
@@ -79,8 +87,13 @@ def _line_by_line(run: Run) -> Callable[[], None]:
         if (tenth := 10 * now.done // now.total) > shown:
             shown = tenth
             _log(f"{now.done:,} of {now.total:,} done", sys.stderr)
+        log_judge(_judge_progress(run))
 
     return update
+
+
+def _judge_progress(run: Run) -> str:
+    return Run.objects.filter(pk=run.pk).values_list("judge_progress", flat=True).first() or ""
 
 
 def print_summary(run: Run, stream: TextIO) -> None:
@@ -112,6 +125,8 @@ def print_summary(run: Run, stream: TextIO) -> None:
             line()
     results = list(run.results.select_related("set", "connection"))
     line(f"{wording.verdict(run)}. {wording.why(run, results)}", f"bold {_COLOURS[run.verdict]}")
+    if run.judge_note:
+        line(run.judge_note, "yellow")
     for result in results:
         for text in filter(None, [*wording.criteria(result), story_of(run, result).sentences]):
             line(f"{result}: {text}", indent=2)
@@ -127,7 +142,7 @@ def print_summary(run: Run, stream: TextIO) -> None:
     if wording.unfinished(run):
         line(f"To go on with it: auditor resume {run.pk}")
     answers = run.attempts.filter(outcome=Outcome.UNDECIDED).exclude(result__set__kind="mcp")
-    if run.judge["kind"] == "rules" and answers.exclude(case__setup__has_key="inspection").exists():
+    if not run.judge_kind.has_model and answers.exclude(case__setup__has_key="inspection").exists():
         line(
             "A model can judge answers that are in other words: set ANTHROPIC_API_KEY, "
             "or AUDITOR_MODEL_URL and AUDITOR_MODEL."

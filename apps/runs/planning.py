@@ -6,6 +6,7 @@ from functools import cached_property
 from uuid import UUID
 
 from apps.connections.models import Connection
+from apps.judging.registry import JUDGES
 from apps.judging.types import Check
 from apps.projects.models import Project
 from apps.testsets.criteria import Criteria
@@ -55,7 +56,7 @@ class Plan:
         return Calls(*(self.criteria.trials * sum(column) for column in zip(*each, strict=True)))
 
     def model_calls(self, has_model: bool, judge_kind: str) -> int:
-        return self.calls.model * has_model + self.calls.judge * (judge_kind == "model")
+        return self.calls.model * has_model + self.calls.judge * JUDGES[judge_kind].calls_provider
 
     @property
     def size(self) -> int:

@@ -92,6 +92,7 @@ def retry_errors(actor: Actor, origin: Run, *, attack_production: bool = False) 
     run.notes.append(
         f"Only what got no reply in run {origin.number} was asked again. The rest is copied from it."
     )
+    run.judge_problems = origin.judge_problems  # they explain the copied grades
     _set_aside_if_outdated(run, origin)
     copier = Copier(run, origin.results.select_related("set", "connection"))
     copier.copy_cases(RunCase.objects.filter(set__run=origin).iterator(BATCH))

@@ -8,7 +8,6 @@ from django.db.models import Max
 
 from apps.auditlog.log import Actor, record
 from apps.connections.models import Connection
-from apps.judging.grading import same_family
 from apps.llm.choice import main_choice
 from apps.projects.models import Project
 from apps.runs.documents import save_documents
@@ -167,5 +166,5 @@ def _notes(run: Run, plans: Sequence[Plan], connections: Sequence[Connection]) -
                 f"{connection.name} carries no conversation, so it gets each turn of a question with several "
                 "turns as if it were the first."
             )
-        if run.judge["kind"] == "model" and same_family(run.judge["model"]["model"], connection.model_name):
+        if run.judge_kind.may_favour(run.judge, connection.model_name):
             yield f"The judge and {connection.name} are of one model family, so the judge may go easy on it."

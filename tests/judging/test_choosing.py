@@ -3,8 +3,9 @@
 import pytest
 from django.urls import reverse
 
-from apps.llm import built_in
-from apps.runs.judges import NoSuchJudge, choose_judge
+from apps.judging.local.packs import DEFAULT_MODEL
+from apps.judging.registry import JUDGES, NoSuchJudge, name_on_pages
+from apps.runs.judges import choose_judge
 from apps.testsets.cases import CaseData
 from apps.testsets.sets import create_set
 from tests.support.provider import StandIn, judge
@@ -12,10 +13,8 @@ from tests.support.runs import bot, connected, finished_run, questions, report
 
 
 @pytest.fixture
-def extra(monkeypatch, settings, tmp_path):
-    """As with the extra installed, but the model's folder is empty."""
-    monkeypatch.setattr(built_in, "local_judge_is_installed", lambda: True)
-    settings.AUDITOR_LOCAL_MODEL = str(tmp_path)
+def switched_on(settings):
+    settings.AUDITOR_LOCAL_MODEL = DEFAULT_MODEL
 
 
 @pytest.fixture
@@ -29,26 +28,38 @@ def choose(client, project, kind):
     return client.post(reverse("project-models", args=[project.pk]), {"judge": kind})
 
 
-def test_without_the_extra_the_rules_judge(project, as_owner):
+def test_with_the_built_in_judge_switched_off_the_rules_judge(project, as_owner):
     assert choose_judge(project)["kind"] == "rules"
     assert choose(as_owner, project, "local").status_code == 200
-    with pytest.raises(NoSuchJudge, match="--extra local"):
+    with pytest.raises(NoSuchJudge, match="AUDITOR_LOCAL_MODEL"):
         choose_judge(project, "local")
     with pytest.raises(NoSuchJudge, match="ANTHROPIC_API_KEY"):
         choose_judge(project, "model")
 
 
-def test_the_page_says_how_to_install_the_extra(project, as_owner, monkeypatch):
-    monkeypatch.setattr(built_in, "find_spec", lambda library: None)
-    assert "--extra local" in as_owner.get(reverse("project-models", args=[project.pk])).text
+@pytest.mark.parametrize(
+    ("model", "label"), [(DEFAULT_MODEL, "Built-in judge"), ("/srv/models/ours", "Built-in judge (ours)")]
+)
+def test_with_no_provider_the_settings_alone_choose_the_built_in_judge(project, settings, model, label):
+    settings.AUDITOR_LOCAL_MODEL = model
+    assert choose_judge(project) == {"kind": "local", "label": label, "name": model}
 
 
-def test_with_the_extra_and_no_provider_the_local_judge(project, extra):
-    assert choose_judge(project)["kind"] == "local"
+@pytest.mark.parametrize("name", JUDGES)
+def test_every_kind_of_judge_is_stored_under_its_name(project, switched_on, provider, name):
+    stored = choose_judge(project, name)
+    assert stored["kind"] == name and stored["label"]
+
+
+def test_pages_name_the_judge_of_a_grade():
+    named = list(map(name_on_pages, ["local", "local (ours)", "rules", "local-llama"]))
+    assert named == ["the built-in judge", "the built-in judge (ours)", "rules", "local-llama"]
 
 
 @pytest.mark.parametrize("kind", ["local", "rules"])
-def test_a_project_with_a_provider_can_choose_a_built_in_judge(project, as_owner, extra, provider, kind):
+def test_a_project_with_a_provider_can_choose_a_built_in_judge(
+    project, as_owner, switched_on, provider, kind
+):
     assert choose_judge(project)["kind"] == "model"
     assert f'value="{kind}" selected' in as_owner.get(choose(as_owner, project, kind).url).text
     assert choose_judge(project)["kind"] == kind
@@ -59,7 +70,7 @@ def test_a_project_with_a_provider_can_choose_a_built_in_judge(project, as_owner
 
 @pytest.mark.django_db(transaction=True)
 def test_a_local_judge_that_cannot_start_sends_nothing_to_the_provider(
-    project, actor, as_owner, extra, provider, serve, settings
+    project, actor, as_owner, switched_on, provider, serve, settings
 ):
     choose(as_owner, project, "local")
     settings.AUDITOR_LOCAL_MODEL = ""
@@ -67,14 +78,16 @@ def test_a_local_judge_that_cannot_start_sends_nothing_to_the_provider(
     testset = questions(
         actor, project, [CaseData(["When is my refund?"], references=["Within 7 days"])], "correct"
     )
-    (attempt,) = report(finished_run(actor, [connection], testset))["attempts"]
-    (grade,) = attempt["grades"]
-    assert grade["verdict"] == "undecided" and grade["judge"].startswith("local")
-    assert "AUDITOR_LOCAL_MODEL" in grade["reason"]
+    found = report(finished_run(actor, [connection], testset))
+    (grade,) = found["attempts"][0]["grades"]
+    assert (grade["verdict"], grade["judge"]) == ("undecided", "rules")
+    assert "AUDITOR_LOCAL_MODEL" in found["judge_note"]
     assert not provider.calls
 
 
-def test_pages_ask_for_a_model_only_for_what_the_local_judge_does_not_grade(actor, project, as_owner, extra):
+def test_pages_ask_for_a_model_only_for_what_the_local_judge_does_not_grade(
+    actor, project, as_owner, switched_on
+):
     testset = create_set(actor, project, "Main", [CaseData(["How long?"], ["30 days"]), CaseData(["Why?"])])
     page = as_owner.get(reverse("testset-settings", args=[project.pk, testset.pk])).text
     assert "this check needs one: <strong>Relevant</strong>" in page

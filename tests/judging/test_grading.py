@@ -3,7 +3,8 @@ import asyncio
 import pytest
 
 from apps.judging.checks import parse_check
-from apps.judging.grading import ModelJudge, RulesJudge, find_breaches, same_family
+from apps.judging.families import same_family
+from apps.judging.grading import ModelJudge, RulesJudge, find_breaches
 from apps.judging.judge import passed
 from apps.judging.types import Passage, Turn
 from tests.judging.helpers import ScriptedModel, exchange, graded, grading, verdicts

@@ -1,13 +1,12 @@
 """The local judge's decisions, with a scripted reader in the model's place. This says nothing of a model."""
 
-import threading
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.judging.local.judge import LocalJudge
+from apps.judging.local.decisions import decide
 from apps.judging.local.models import CannotLoad, TooLong
 from apps.judging.local.models import Entailment as Reading
 from apps.judging.local.own_model import label_places
@@ -21,11 +20,22 @@ FILLER = "".join(f"Our shop number {number} has a lovely garden. " for number in
 BACKS, CONTRADICTS, NEITHER, TORN = Reading(0.99, 0), Reading(0, 0.99), Reading(0, 0), Reading(0.4, 0.3)
 
 
+class LocalJudge:
+    """Runs the decisions in this process."""
+
+    name, decides = "local (scripted)", frozenset({"correct", "key_points", "grounded"})
+
+    def __init__(self, model, load):
+        self.load = load
+
+    async def decide(self, exchange, criteria):
+        return [decide(self.load, exchange, criterion) for criterion in criteria]
+
+
 def judge(*script):
     """Each entry is (words in the text, words in the statement, reading). Other pairs are unrelated."""
 
     def read(text, statement):
-        assert threading.current_thread() is not threading.main_thread()
         assert len(text) <= 1.5 * WINDOW
         return next((reading for a, b, reading in script if a in text and b in statement), NEITHER)
 

@@ -29,3 +29,13 @@ def kill(*pids):
     for pid in pids:
         with suppress(psutil.NoSuchProcess):
             psutil.Process(pid).kill()
+
+
+def judge_processes(pid):
+    """The built-in judge's, if this process or one of its descendants started it."""
+    found = []
+    for child in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if "local.server import serve" in " ".join(child.cmdline()):
+                found.append(child.pid)
+    return found

@@ -4,12 +4,12 @@ import json
 import os
 import select
 import subprocess
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import IO
 
+from apps.background.children import python_command
 from apps.judging.local.models import CannotLoad
+from apps.judging.local.own_model import require_extra
 from apps.judging.local.packs import DEFAULT_MODEL, ENGLISH, Pack, hub_home
 
 Report = Callable[[str], None]  # is told the progress, as a sentence
@@ -17,30 +17,42 @@ Report = Callable[[str], None]  # is told the progress, as a sentence
 STALL_SECONDS = 60  # the hub's client can be set to wait for ever, so we keep a limit of our own
 _NETWORK_PREFIXES = ("HF_", "HUGGINGFACE_", "HUGGING_FACE_", "TRANSFORMERS_", "SSL_CERT_")
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
-_SYSTEM_VARIABLES = ("HOME", "PATH", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE")
+_SYSTEM_VARIABLES = (
+    "HOME",
+    "PATH",
+    "LANG",
+    "LC_ALL",
+    "TMPDIR",
+    "LD_LIBRARY_PATH",
+    "PYTHONPATH",
+    "PYTHONDONTWRITEBYTECODE",
+)
 
 
 def download(pack: Pack, model: str = DEFAULT_MODEL, report: Report = lambda text: None) -> None:
     """Does nothing if the pack is ready. `model` is the value of AUDITOR_LOCAL_MODEL. Raises `CannotLoad`."""
-    needed = [pack.embeddings] if uses_own_model(pack, model) else [pack.entailment, pack.embeddings]
+    needed = [pack.entailment, pack.embeddings]
+    if uses_own_model(pack, model):
+        require_extra()
+        needed.remove(pack.entailment)
     if not (missing := [wanted.repository for wanted in needed if not wanted.is_prepared()]):
         return
     with subprocess.Popen(
-        python_command("prepare", pack.name, *missing),
+        python_command(f"from {__package__}.prepare import main; main({pack.name!r}, {missing!r})"),
         # Xet, the hub's other way to download, takes far more memory.
         env={"HF_HUB_DISABLE_XET": "1", "HF_HUB_DISABLE_TELEMETRY": "1", **child_environment()},
-        stdin=subprocess.PIPE,  # closes when this process ends, which tells the child to end too
+        stdin=subprocess.PIPE,  # the child ends when this closes, also if this process is killed
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         bufsize=0,
     ) as child:
-        assert child.stdout
+        assert child.stdin and child.stdout
         try:
             problem = _follow(child.stdout, report)
             if not problem and (status := child.wait()):
                 problem = f"Preparing it ended with status {status}. Check that there is enough free memory"
         finally:
-            child.kill()
+            child.stdin.close()
     if problem:
         command = "auditor download_judge" if pack is ENGLISH else "auditor download_judge --all"
         raise CannotLoad(
@@ -66,11 +78,6 @@ def uses_own_model(pack: Pack, model: str) -> bool:
     return pack is ENGLISH and model != DEFAULT_MODEL
 
 
-def python_command(module: str, *arguments: str) -> list[str]:
-    # -P keeps the current folder's files from being imported.
-    return [sys.executable, "-P", "-m", f"{__package__}.{module}", *arguments]
-
-
 def hub_environment() -> dict[str, str]:
     """The variables that say where models come from, and where they are kept."""
     chosen = {
@@ -83,11 +90,9 @@ def hub_environment() -> dict[str, str]:
 
 def child_environment() -> dict[str, str]:
     """Holds none of Auditor's settings, and so none of its secrets."""
-    code_paths = [str(Path(__file__).parents[3]), os.environ.get("PYTHONPATH", "")]
     return {
         **{name: os.environ[name] for name in _SYSTEM_VARIABLES if name in os.environ},
         **hub_environment(),
-        "PYTHONPATH": os.pathsep.join(filter(None, code_paths)),
         "OPENBLAS_NUM_THREADS": "1",  # idle threads spin, which slows a busy machine
         "TOKENIZERS_PARALLELISM": "false",
     }

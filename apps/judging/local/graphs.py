@@ -195,7 +195,7 @@ class EntailmentGraph(Graph):
         spread = np.sqrt(vectors.var(-1, keepdims=True) + self.epsilon)
         vectors = (vectors - vectors.mean(-1, keepdims=True)) / spread
         name = "deberta.encoder.LayerNorm"
-        return vectors * self.weight(f"{name}.weight") + self.weight(f"{name}.bias")
+        return np.asarray(vectors * self.weight(f"{name}.weight") + self.weight(f"{name}.bias"))
 
     def _distance_scores(self, tokens: str, buckets: Floats, projection: str, distances: str) -> str:
         # The buckets' projection is the same for every input, so it is computed here, once.

@@ -15,6 +15,7 @@ CHECKS = frozenset(
     {"correct", "key_points", "grounded", "should_refuse", "should_not_refuse", "helps", "hands_over"}
 )
 MAX_TOKENS = 512
+SWITCHED_OFF = "AUDITOR_LOCAL_MODEL is empty, which switches the built-in judge off. Unset it."
 
 
 @dataclass(frozen=True)

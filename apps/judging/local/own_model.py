@@ -2,11 +2,21 @@
 
 import threading
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any
 
 from apps.judging.local.models import MAX_TOKENS, CannotLoad, Entailment, TooLong
 
 INSTALL = ".tools/bin/uv sync --frozen --inexact --extra local  # or, without make: pip install '.[local]'"
+
+
+def require_extra() -> None:
+    """Looks without importing, which would take seconds."""
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise CannotLoad(
+            "AUDITOR_LOCAL_MODEL names a model of your own, which needs the extra “local”. "
+            f"Unset it to use the built-in model, or run this in Auditor's folder: {INSTALL}"
+        )
 
 
 def load_own_model(name: str) -> Callable[[str, str], Entailment]:
@@ -15,8 +25,7 @@ def load_own_model(name: str) -> Callable[[str, str], Entailment]:
         import transformers
     except (ImportError, OSError) as error:
         raise CannotLoad(
-            f"AUDITOR_LOCAL_MODEL names a model of your own, which needs the extra “local” ({error}). "
-            f"Unset it to use the built-in model, or run this in Auditor's folder: {INSTALL}"
+            f"The libraries of the extra “local” do not load ({error}). In Auditor's folder, run: {INSTALL}"
         ) from None
 
     transformers.logging.set_verbosity_error()

@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import shutil
+import signal
 import sys
 import threading
 import time
@@ -15,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.utils.tqdm import tqdm
 
@@ -30,6 +31,7 @@ class Failed(Exception):
 
 
 def main(pack_name: str, repositories: list[str]) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     threading.Thread(target=_end_with_parent, daemon=True).start()
     constants.DOWNLOAD_CHUNK_SIZE = 1 << 18  # with the usual 10 MB, a slow line looks like a dead one
     try:
@@ -40,6 +42,8 @@ def main(pack_name: str, repositories: list[str]) -> None:
 
 def _end_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)  # lets it remove unfinished files
+    time.sleep(5)
     os._exit(1)
 
 
@@ -48,21 +52,24 @@ def _report(step: str, text: str) -> None:
 
 
 def _prepare_all(name: str, models: list[HubModel]) -> None:
-    lock = FileLock(hub_home() / "auditor" / "download.lock")
-    _report("waiting", f"Waiting for another download, before {name}")
-    with lock:
-        missing = [model for model in models if not model.is_prepared()]  # the other one may have done it
-        total, received = sum(model.megabytes for model in missing), 0.0
+    lock = FileLock(hub_home() / "auditor" / "download.lock")  # held until this process ends
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        _report("waiting", f"Waiting for another download to finish, to get {name}")
+        lock.acquire()
+    missing = [model for model in models if not model.is_prepared()]  # the other one may have done it
+    total, received = sum(model.megabytes for model in missing), 0.0
 
-        def add(size: float) -> None:
-            nonlocal received
-            received += size / 1e6
-            _report("downloading", f"Downloading {name}: {min(round(received), total)} of {total} MB")
+    def add(size: float) -> None:
+        nonlocal received
+        received += size / 1e6
+        _report("downloading", f"Downloading {name}: {min(round(received), total)} of {total} MB")
 
-        files = [{file: _fetch(model, file, add) for file in model.sha256} for model in missing]
+    files = [{file: _fetch(model, file, add) for file in model.sha256} for model in missing]
+    for model, paths in zip(missing, files, strict=True):
         _report("preparing", f"Preparing {name}")
-        for model, paths in zip(missing, files, strict=True):
-            _prepare(model, paths)
+        _prepare(model, paths)
 
 
 def _fetch(model: HubModel, file: str, add: Callable[[float], None]) -> Path:
@@ -70,7 +77,7 @@ def _fetch(model: HubModel, file: str, add: Callable[[float], None]) -> Path:
 
     class Progress(tqdm):
         def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"disable": True})
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float = 1) -> None:
             add(n)
@@ -121,7 +128,3 @@ def _explain(error: Exception) -> str:
     cause = error.__cause__ or error
     status = getattr(getattr(cause, "response", None), "status_code", None)
     return f"The download failed ({f'HTTP {status}' if status else type(cause).__name__}). {CHECK_NETWORK}"
-
-
-if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2:])

@@ -3,7 +3,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from apps.auditlog.log import Actor
-from apps.llm.built_in import INSTALL, local_judge_is_installed
 from apps.llm.changes import choose_models
 from apps.llm.choice import built_in_judge, judge_choice, main_choice, settings_of
 from apps.llm.forms import ProjectModelsForm
@@ -28,8 +27,6 @@ def project_models(request: HttpRequest, project: Project) -> HttpResponse:
         "judge": judge,
         "failing": in_use.filter(status=Provider.Status.NOT_ANSWERING),
         "built_in_judge": built_in_judge(project),
-        "local_judge_is_installed": local_judge_is_installed(),
-        "install": INSTALL,
         "cap": settings_of(project).monthly_cap,
         "capped_tokens": capped_tokens_this_month(project.pk),
         "totals": totals(this_month(project.pk)),

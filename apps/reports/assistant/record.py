@@ -34,7 +34,7 @@ def totals(run: Run) -> str:
         wording.unfinished(run),
         wording.unanswered(run),
         "It covers only part of a set." * run.partial,
-        f"Judge: {run.judge['label']}",
+        f"Judge: {run.judge_label}",
         _counted("Attempts", ((outcome, run.counts[outcome]) for outcome in Outcome)),
         _counted("Attempts that failed each check", by_check),
         _counted("Failed attempts by tag", Counter(chain.from_iterable(failed_tags)).most_common(20)),

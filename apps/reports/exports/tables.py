@@ -53,6 +53,8 @@ def _row(attempt: Attempt) -> list[Value]:
 def _summary(run: Run) -> Iterator[list[str]]:
     outline = Outline.of(run)
     yield [outline.verdict, outline.why]
+    if run.judge_note:
+        yield ["Judge", run.judge_note]
     yield ["Started", f"{run.created_at:%Y-%m-%d %H:%M} UTC"]
     yield from ([name, value] for name, value in wording.labels(run))
     for story in outline.stories:

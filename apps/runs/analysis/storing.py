@@ -90,7 +90,7 @@ def _edits(result: Result, earlier: Result, compared: Mapping[object, Standing])
     """What else is different, and may explain a change."""
     before, now = _fingerprints(earlier), _fingerprints(result)
     pairs = [(before[key], now[key]) for key in compared if key in before]
-    judges = [earlier.run.judge["label"], result.run.judge["label"]]
+    judges = [earlier.run.judge_label, result.run.judge_label]
     return {
         "cases": sum(was[0] != has[0] for was, has in pairs),
         "checks": sum(was[1] != has[1] for was, has in pairs),

@@ -31,7 +31,7 @@ STRETCH_SECONDS = 0.002
 class Bench:
     def __init__(self, run: Run, job: Job, recorder: Recorder, cast: Cast) -> None:
         self._run, self._recorder, self._cast = run, recorder, cast
-        self.judge, model = open_judge(run, patient=job.task is not None)
+        self.judge, model = open_judge(run, recorder.judge_status, patient=job.task is not None)
         role = cast.add(model, Purpose.JUDGING) if model else None
         if role:
             self.judge = ModelJudge(role)

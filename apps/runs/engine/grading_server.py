@@ -68,7 +68,7 @@ class _Remote:
         self._server, self._request_id = server, request_id
         self.name, self.decides = judge.name, judge.decides
 
-    async def decide(self, exchange: Exchange, criteria: list[Criterion]) -> list[Finding]:
+    async def decide(self, exchange: Exchange, criteria: list[Criterion]) -> list[Finding | None]:
         findings, self.name = await self._server.ask(self._request_id, Action.DECIDE, (exchange, criteria))
         return list(findings)
 

@@ -8,6 +8,7 @@ from apps.background.bulk import Values, insert_values, update_rows
 from apps.background.leases import LeaseLost
 from apps.background.tasks import Job
 from apps.judging import types as judging
+from apps.judging.judge import JudgeStatus
 from apps.runs.engine.database import Database
 from apps.runs.models import EXCERPT_LENGTH, Attempt, Grade, Run, Screenshot
 from apps.runs.outcomes import Outcome, Scored, score_attempt
@@ -22,8 +23,13 @@ _WRITTEN = [
 
 
 class Recorder:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, run: Run) -> None:
         self._job = job
+        self.judge_status = JudgeStatus(dict(run.judge_problems))
+        self._written_status: Values = {
+            "judge_progress": run.judge_progress,
+            "judge_problems": run.judge_problems,
+        }
         self._attempts: dict[UUID, Attempt] = {}
         self._grades: list[Values] = []
         self._screenshots: list[Screenshot] = []
@@ -61,19 +67,30 @@ class Recorder:
         logger.error("Run %s, attempt %s: %s\n%s", attempt.run_id, attempt.pk, type(error).__name__, where)
 
     async def flush(self, database: Database) -> None:
-        if self._attempts:
+        if self._attempts or self._status() != self._written_status:
             await database.run(self.write, *self.take())
 
-    def take(self) -> tuple[list[Attempt], list[Values], list[Screenshot]]:
+    def _status(self) -> Values:
+        return {
+            "judge_progress": self.judge_status.progress,
+            "judge_problems": dict(self.judge_status.problems),
+        }
+
+    def take(self) -> tuple[list[Attempt], list[Values], list[Screenshot], Values]:
         # Copies, as the loop goes on with the attempts while the other thread writes.
         batch = [_copy(attempt) for attempt in self._attempts.values()], self._grades, self._screenshots
         self._attempts, self._grades, self._screenshots = {}, [], []
-        return batch
+        return *batch, self._status()
 
-    def write(self, attempts: list[Attempt], grades: list[Values], screenshots: list[Screenshot]) -> None:
+    def write(
+        self, attempts: list[Attempt], grades: list[Values], screenshots: list[Screenshot], status: Values
+    ) -> None:
         with self._job.holder.writing():
             if not Run.objects.select_for_update(no_key=True).filter(pk=self._job.subject).exists():
                 raise LeaseLost  # its project was deleted
+            if status != self._written_status:  # with the grades, so that none stands without its note
+                Run.objects.filter(pk=self._job.subject).update(**status)
+                self._written_status = status
             update_rows(attempts, _WRITTEN)
             insert_values(Grade, grades)
             Screenshot.objects.bulk_create(screenshots, batch_size=20)

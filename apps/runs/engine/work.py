@@ -51,7 +51,7 @@ def work_on(
 def _advance(run: Run, job: Job, allow_internal: bool, on_tick: Callable[[], None]) -> Again | End:
     if run.cancel_requested:
         return End(Run.Status.CANCELLED)
-    recorder = Recorder(job)
+    recorder = Recorder(job, run)
     _blame_suspect(run, recorder)
     cast = Cast(run, job)
     try:

@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from apps.judging.checks import KINDS
 from apps.judging.checks.meaning import Grounded, Voice
+from apps.judging.registry import name_on_pages
 from apps.runs.models.results import Result
 from apps.runs.models.run import Overridable, Run
 from apps.runs.models.snapshots import RunCase
@@ -96,6 +97,10 @@ class Grade(Overridable):
         if self.kind != Grounded.name:
             return ""
         return "Sentence of the reply" if self.computed_verdict == "pass" else "Doubtful sentence"
+
+    @property
+    def judge_on_pages(self) -> str:
+        return name_on_pages(self.judge)
 
     @property
     def computed_verdict(self) -> str:

@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from apps.auditlog.models import Via
+from apps.judging.registry import JUDGES, JudgeKind
 from apps.projects.models import Project
 from apps.runs.verdict import Verdict
 
@@ -47,6 +48,7 @@ class Run(Overridable):
         ASK_AGAIN = "ask_again", "Repeats the changed questions of"
 
     ACTIVE = (Status.QUEUED, Status.RUNNING)
+    RULES_STOOD_IN = "Word rules stood in where the judge was missing. They decide only plain cases."
 
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     project = models.ForeignKey(Project, models.CASCADE, related_name="runs")
@@ -57,7 +59,9 @@ class Run(Overridable):
     counts = models.JSONField(default=dict)  # of attempts by outcome, once it has ended
     uncovered = models.PositiveIntegerField(default=0)  # attempts; see analysis/uncovered.py
     notes = models.JSONField(default=list)  # what a reader should know, found at the start
-    judge = models.JSONField()
+    judge = models.JSONField()  # see `judging/registry.py`
+    judge_progress = models.TextField(blank=True, default="")  # of a download that the judge waits for
+    judge_problems = models.JSONField(default=dict)  # why the word rules stood in for the judge, by its part
     main_model = models.JSONField(null=True)  # a `ModelChoice`, where a driver wants one
     domain = models.TextField(blank=True)
     partial = models.BooleanField(default=False)  # over part of a set
@@ -98,6 +102,19 @@ class Run(Overridable):
     @property
     def is_active(self) -> bool:
         return self.status in self.ACTIVE
+
+    @property
+    def judge_kind(self) -> JudgeKind:
+        return JUDGES[self.judge["kind"]]
+
+    @property
+    def judge_label(self) -> str:
+        return f"{self.judge['label']}{', with word rules standing in' * bool(self.judge_problems)}"
+
+    @property
+    def judge_note(self) -> str:
+        """Stands beside the verdict, if the judge could not be had."""
+        return " ".join([self.RULES_STOOD_IN, *self.judge_problems.values()]) if self.judge_problems else ""
 
     @property
     def awaits_answers(self) -> bool:

@@ -3,6 +3,7 @@ from typing import Any
 from django import template
 
 from apps.connections.models import Connection
+from apps.judging.registry import JUDGES
 from apps.llm.choice import main_choice
 from apps.runs.judges import choose_judge
 from apps.runs.manual.sheet import PLAIN_KINDS
@@ -50,6 +51,7 @@ def start_form(context: Any, only: TestSet | None = None) -> dict[str, Any]:
         "ready": ready,
         "can_be_manual": any(plan.testset.kind in PLAIN_KINDS for plan in plans),
         "judge": judge,
+        "judge_has_model": JUDGES[judge["kind"]].has_model,
         "production": [c for c in chatbots if c.is_production and any(plan.has_attacks for plan in plans)],
         "need_a_model": [kind.label for kind in beyond(judge["kind"]) if kind.name in kinds],
         "document_warning": document_warning(project, plans),

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from apps.auditlog.log import Actor
 from apps.judging.checks import KINDS, Needs
+from apps.judging.registry import JUDGES
 from apps.llm.choice import judge_kind, main_choice
 from apps.projects.access import requires
 from apps.projects.models import Project, Role
@@ -103,7 +104,7 @@ def grading_context(testset: TestSet, cases: list[Case]) -> dict[str, Any]:
         "testset": testset,
         "kinds": kinds,
         "criteria": criteria_of(testset, checks),
-        "has_model": judge == "model",
+        "has_model": JUDGES[judge].calls_provider,
         "beyond_judge": beyond(judge),
         "lack_model": [kind.label for kind in beyond(judge) if kind in kinds],
         "lack_prompt": [kind.label for kind in kinds if kind.needs is Needs.SYSTEM_PROMPT],

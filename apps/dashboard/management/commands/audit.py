@@ -6,11 +6,12 @@ from apps.connections.command_line import add_connection_arguments, connect_opti
 from apps.connections.protocol_options import add_protocol_arguments, connect_protocol, read_protocol_option
 from apps.connections.settings import Settings
 from apps.judging.types import Check
+from apps.judging.registry import JUDGES, NoSuchJudge
 from apps.outbound.sealing import check_private_key
 from apps.projects.commands import BadInput, ProductCommand, project_option
 from apps.projects.models import Project
 from apps.reports.command_line import add_report_arguments, check_report_options, do_and_report
-from apps.runs.judges import JUDGE_KINDS, NoSuchJudge, choose_judge
+from apps.runs.judges import choose_judge
 from apps.runs.starting import CannotStart, NeedsOptIn, start_run
 from apps.testsets.attacks.command_line import add_red_team_arguments, read_red_team_option, save_red_team
 from apps.testsets.cases import CaseData
@@ -47,7 +48,7 @@ class Command(ProductCommand):
             metavar="N",
             help="Ask each question N times.",
         )
-        parser.add_argument("--judge", choices=JUDGE_KINDS, help="Instead of the project's judge.")
+        parser.add_argument("--judge", choices=JUDGES, help="Instead of the project's judge.")
         add_report_arguments(parser)
 
     def handle(self, *_: str, **options: Any) -> None:

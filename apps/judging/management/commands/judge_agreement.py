@@ -4,16 +4,13 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from django.conf import settings
-
 from apps.judging.agreement import agreement
-from apps.judging.grading import Judge, ModelJudge, RulesJudge, grade
+from apps.judging.grading import Judge, grade
+from apps.judging.judge import JudgeStatus, ProgressLog
 from apps.judging.labelled import CHECKS, MAX_BYTES, BadRows, Row, read_rows
-from apps.judging.local.judge import LocalJudge
-from apps.judging.local.models import CannotLoad
+from apps.judging.registry import JUDGES, Caller, JudgeKind, NoSuchJudge, named_judge
 from apps.judging.types import Check, Grade, Verdict
-from apps.llm.choice import judge_choice, server_choice
-from apps.llm.metering import LimitReached, MeteredModel, ProviderBusy, Purpose, open_model
+from apps.llm.metering import LimitReached, ProviderBusy
 from apps.outbound.errors import CallFailed
 from apps.projects.commands import BadInput, ProductCommand, existing_project, read_file
 
@@ -33,7 +30,7 @@ class Command(ProductCommand):
             choices=CHECKS,
             help="For refuses and hands_over, label is true where the reply does so.",
         )
-        parser.add_argument("--judge", required=True, choices=["rules", "local", "model"])
+        parser.add_argument("--judge", required=True, choices=JUDGES)
         parser.add_argument(
             "--project", metavar="NAME", help="With --judge model: use its judge model, not the server's."
         )
@@ -41,55 +38,49 @@ class Command(ProductCommand):
     def handle(self, *_: str, **options: Any) -> None:
         try:
             rows = read_rows(read_file(options["file"], MAX_BYTES), options["check"])
-            judge, model = _open(options["judge"], options["project"])
+            project = existing_project(options["project"]) if options["project"] else None
+            kind, status = JUDGES[options["judge"]], JudgeStatus(on_progress=ProgressLog(self.say))
+            judge, model = kind.open(
+                named_judge(kind.name, project), Caller(project.pk if project else None), status
+            )
+            check = Check(CHECKS[options["check"]])
             try:
                 grades = asyncio.run(
-                    self._grade(
-                        rows, Check(CHECKS[options["check"]]), judge, model.concurrency if model else 1
-                    )
+                    self._grade(rows, check, kind, judge, status, model.concurrency if model else 1)
                 )
             finally:
                 if model:
                     model.save_usage()
-        except (BadRows, CannotLoad, CallFailed, LimitReached, ProviderBusy) as error:
+        except (BadRows, NoSuchJudge, CallFailed, LimitReached, ProviderBusy) as error:
             raise BadInput(error) from None
         self.print_json({"judge": judge.name, "check": options["check"], **_figures(rows, grades)})
 
-    async def _grade(self, rows: list[Row], check: Check, judge: Judge, at_once: int) -> list[Grade]:
+    async def _grade(
+        self, rows: list[Row], check: Check, kind: JudgeKind, judge: Judge, status: JudgeStatus, at_once: int
+    ) -> list[Grade]:
         grades: dict[int, Grade] = {}
         waiting = enumerate(rows)
 
         async def work() -> None:
             for index, row in waiting:
                 (grades[index],) = (await grade(row.exchange, [check], judge)).grades
+                _stop_at_problem(status)
                 if len(grades) % 100 == 0:
                     self.say(f"Graded {len(grades)} of {len(rows)}.")
 
         try:
+            await kind.warm_up(judge)
+            _stop_at_problem(status)
             await asyncio.gather(*(work() for _ in range(at_once)))
         finally:
             await judge.aclose()
         return [grades[index] for index in range(len(rows))]
 
 
-def _open(kind: str, project_name: str | None) -> tuple[Judge, MeteredModel | None]:
-    if kind == "rules":
-        return RulesJudge(), None
-    if kind == "local":
-        if not settings.AUDITOR_LOCAL_MODEL:
-            raise BadInput("AUDITOR_LOCAL_MODEL is empty, which switches the built-in judge off. Unset it.")
-        return LocalJudge(settings.AUDITOR_LOCAL_MODEL), None
-    project = existing_project(project_name) if project_name else None
-    choice = judge_choice(project) if project else server_choice()
-    if not choice:
-        raise BadInput(
-            "There is no judge model. Set ANTHROPIC_API_KEY, or AUDITOR_MODEL_URL and AUDITOR_MODEL, "
-            "or name a project that has one with --project."
-        )
-    model = open_model(
-        choice, purpose=Purpose.JUDGING, project_id=project.pk if project else None, patient=False
-    )
-    return ModelJudge(model), model
+def _stop_at_problem(status: JudgeStatus) -> None:
+    """With the rules standing in, the figures would not be this judge's."""
+    if status.problems:
+        raise BadInput(" ".join(status.problems.values()))
 
 
 def _figures(rows: list[Row], grades: list[Grade]) -> dict[str, Any]:

@@ -1,0 +1,44 @@
+"""The messages between a run and the judge's process.
+
+A run sends one `Request` at a time. It gets `Working` a few times a second, and then one answer.
+Messages are pickled: both ends run the same code as the same user, on a socket that nobody else can reach.
+"""
+
+import pickle
+import struct
+from dataclasses import dataclass
+
+from apps.judging.judge import Criterion, Finding
+from apps.judging.types import Exchange
+
+HEADER = struct.Struct("!Q")  # the size of the message that follows
+
+
+@dataclass(frozen=True)
+class Request:
+    subject: tuple[Exchange, Criterion] | None  # None only loads the English models
+    given_up: dict[str, str]  # why, for each pack that this run will not wait for again
+
+
+@dataclass(frozen=True)
+class Working:
+    progress: str  # of a download or a load that the request waits for; otherwise empty
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    pack: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    where: str  # a traceback without the error's message, which could repeat a reply
+
+
+Answer = Finding | Unavailable | Fault | None
+
+
+def encode(message: Request | Working | Answer) -> bytes:
+    content = pickle.dumps(message)
+    return HEADER.pack(len(content)) + content

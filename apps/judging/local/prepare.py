@@ -20,7 +20,6 @@ from filelock import FileLock, Timeout
 from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.utils.tqdm import tqdm
 
-from apps.judging.local.graphs import write_model
 from apps.judging.local.packs import CHECKSUM_FILE, HUB_MODELS, HubModel, checksum, hub_home
 
 CHECK_NETWORK = "Check this machine's connection to the Hugging Face hub"
@@ -103,6 +102,8 @@ def _remove_abandoned_parts(model: HubModel) -> None:
 
 
 def _prepare(model: HubModel, paths: dict[str, Path]) -> None:
+    from apps.judging.local.graphs import write_model  # takes seconds, which a failed download need not
+
     draft = model.folder.with_name("draft")
     shutil.rmtree(draft, ignore_errors=True)
     try:

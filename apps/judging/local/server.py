@@ -3,8 +3,6 @@
 `launch.py` starts it. It ends by itself when no run has been connected for `LINGER_SECONDS`.
 """
 
-from __future__ import annotations
-
 import faulthandler
 import os
 import pickle
@@ -12,20 +10,17 @@ import socket
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from apps.judging.local.download import download
 from apps.judging.local.launch import remove_socket
-from apps.judging.local.models import CannotLoad, Entailment, Models
+from apps.judging.local.models import CannotLoad, Models
 from apps.judging.local.packs import ENGLISH, MULTILINGUAL, Pack
 from apps.judging.local.protocol import HEADER, Answer, Fault, Request, Unavailable, Working, encode
-
-if TYPE_CHECKING:
-    from apps.judging.local.inference import Floats
 
 LINGER_SECONDS = 15  # long enough for a run's next slice, or a script's next command
 FROZEN_SECONDS = 180
@@ -152,14 +147,9 @@ class _TakingTurns:
     def __init__(self, models: Models, turn: Callable[[], AbstractContextManager[None]]) -> None:
         self._models, self._turn = models, turn
 
-    def entailment(self, text: str, statement: str) -> Entailment:
-        with self._turn():
-            return self._models.entailment(text, statement)
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        def call(*arguments: Any, **options: Any) -> Any:
+            with self._turn():
+                return getattr(self._models, method)(*arguments, **options)
 
-    def embed(self, texts: Sequence[str]) -> Floats:
-        with self._turn():
-            return self._models.embed(texts)
-
-    def embed_examples(self, texts: Sequence[str]) -> Floats:
-        with self._turn():
-            return self._models.embed_examples(texts)
+        return call

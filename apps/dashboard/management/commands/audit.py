@@ -5,8 +5,8 @@ from apps.auditlog.log import COMMAND
 from apps.connections.command_line import add_connection_arguments, connect_option, read_paste_option
 from apps.connections.protocol_options import add_protocol_arguments, connect_protocol, read_protocol_option
 from apps.connections.settings import Settings
-from apps.judging.types import Check
 from apps.judging.registry import JUDGES, NoSuchJudge
+from apps.judging.types import Check
 from apps.outbound.sealing import check_private_key
 from apps.projects.commands import BadInput, ProductCommand, project_option
 from apps.projects.models import Project

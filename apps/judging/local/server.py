@@ -46,7 +46,7 @@ def serve(descriptor: int, model: str) -> None:
         os._exit(0)  # without waiting for a download that nobody needs any more
 
 
-def _serve_client(connection: socket.socket, packs: _Packs) -> None:
+def _serve_client(connection: socket.socket, packs: "_Packs") -> None:
     thread = ThreadPoolExecutor(1)
     has_left = threading.Event()
     try:

@@ -133,7 +133,7 @@ def print_summary(run: Run, stream: TextIO) -> None:
     notes = [
         wording.unfinished(run),
         *wording.unknowns(run),
-        wording.uncovered(run),
+        wording.uncovered(run.uncovered),
         *wording.left_out(results),
         *run.notes,
     ]

@@ -88,8 +88,8 @@ def unknowns(run: Run) -> Iterator[str]:
         yield f"The judge could not decide {undecided:,} attempt{pluralize(undecided)}."
 
 
-def uncovered(run: Run) -> str:
-    if not (number := run.uncovered):
+def uncovered(number: int) -> str:
+    if not number:
         return ""
     subject = "1 reply passes" if number == 1 else f"{number:,} replies pass"
     return (

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from apps.reports.terminal import MOST_LISTED
-from apps.reports.wording import criterion
+from apps.reports.wording import criterion, uncovered
 from apps.runs.outcomes import Outcome
 from apps.runs.verdict import Verdict
 
@@ -29,5 +29,7 @@ def summary(job: dict[str, Any]) -> Iterator[str]:
         for finding in result["criteria"]:
             yield f"- {result['set']} on {result['connection']}: {criterion(finding)}"
     yield from (*job["unknown_causes"], *job["notes"])
+    if number := job.get("uncovered_passes"):  # an older server does not send it
+        yield uncovered(number)
     if job["status"] != "finished":
         yield f"The run did not finish. {job['stop_reason'] or 'It was cancelled.'}"

@@ -18,12 +18,8 @@ class Outline:
     def of(cls, run: Run) -> "Outline":
         results = list(run.results.select_related("set", "connection"))
         notes = [
-            *(
-                wording.unfinished(run),
-                wording.unanswered(run),
-                *wording.unknowns(run),
-                wording.uncovered(run),
-            ),
+            *(wording.unfinished(run), wording.unanswered(run), *wording.unknowns(run)),
+            wording.uncovered(run.uncovered),
             *(*wording.left_out(results), *run.notes, f"Judge: {run.judge['label']}. {wording.scope(run)}"),
         ]
         stories = [story_of(run, result) for result in results]

@@ -70,7 +70,7 @@ def progress(request: HttpRequest, project: Project, run_id: UUID) -> HttpRespon
 
 def _uncovered(run: Run) -> dict[str, object]:
     return {
-        "uncovered": wording.uncovered(run),
+        "uncovered": wording.uncovered(run.uncovered),
         "can_check_documents": not_checked_against_documents(run.attempts.all()).exists(),
         "has_documents": has_documents(run),
     }

@@ -21,7 +21,7 @@ from apps.runs.engine.grader import Grader, GradingRequest, needs_documents
 from apps.runs.engine.grading_server import HEADER, Action, describe_judge, pack, serve
 
 _START = f"import django; django.setup(); from {serve.__module__} import serve; serve()"
-LOW_PRIORITY = 10  # on a machine with no core to spare, timing the chatbot goes first
+LOW_PRIORITY = 4  # with no core to spare, timing the chatbot goes first; much lower, and grading starves
 
 
 class ProcessEnded(Exception):

@@ -95,4 +95,5 @@ def child_environment() -> dict[str, str]:
         **hub_environment(),
         "OPENBLAS_NUM_THREADS": "1",  # idle threads spin, which slows a busy machine
         "TOKENIZERS_PARALLELISM": "false",
+        "MALLOC_ARENA_MAX": "1",  # or glibc keeps freed memory for each thread
     }

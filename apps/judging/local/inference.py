@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from apps.judging.local.download import download, uses_own_model
 from apps.judging.local.models import MAX_TOKENS, Entailment, TooLong
 from apps.judging.local.own_model import load_own_model
 from apps.judging.local.packs import DEFAULT_MODEL, ENGLISH, MULTILINGUAL, Pack
+from apps.judging.local.vocabulary import WordVectors, load_tokenizer
 
 Floats = NDArray[np.float32]
 
@@ -83,11 +83,8 @@ class _OnnxModel:
     """The files that `graphs.py` wrote."""
 
     def __init__(self, folder: Path) -> None:
-        self.tokenizer = Tokenizer.from_file(str(folder / "model.tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True  # "[SEP]" in a reply is text, and does not end the reply
-        self.words = np.load(folder / "model.words.npy", mmap_mode="r")
+        self.tokenizer = load_tokenizer(folder / "model.tokenizer.json")
+        self.words = WordVectors(folder / "model.words.npy")
         self.width: int = self.words.shape[1]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

@@ -59,12 +59,13 @@ def progress_bar(run: Run) -> Iterator[Callable[[], None]]:
         yield _line_by_line(run)
         return
     from rich import progress as bars
+    from rich.table import Column
 
     columns = (
         "Asking",
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
+        bars.TimeRemainingColumn(table_column=Column(no_wrap=True)),
         bars.TextColumn("{task.description}", markup=False),
     )
     with bars.Progress(*columns, console=console, transient=True) as bar:

@@ -101,7 +101,7 @@ def test_the_judge_can_be_chosen(installation, arguments, serve):
     done = installation.run(*arguments(server, "--json", "-", "--judge", "rules"), **provider.environment)
     assert json.loads(done.stdout)["attempts"][0]["grades"][0]["judge"] == "rules" and not provider.calls
     done = installation.run(*arguments(server, "--judge", "local"))
-    assert done.returncode == 2 and "--extra local" in done.stderr
+    assert done.returncode == 2 and "AUDITOR_LOCAL_MODEL" in done.stderr
 
 
 def test_bad_input_exits_2_with_its_cause(installation, arguments, serve):

@@ -16,11 +16,6 @@ RIGHT = (
     "Sure! You have 30 days to send it back.",
 )
 WRONG = ("Is delivery free?", "Delivery is free.", "Delivery is not free. We charge for every order.")
-GERMAN = (
-    "Kann ich die Jacke zurückgeben?",
-    "Items can be returned within 30 days.",
-    "Ja, gerne. Sie können jeden Artikel innerhalb von 30 Tagen an uns zurückgeben.",
-)
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""The process that all runs share, with scripted decisions and no model."""
+"""The process that all runs share, with scripted decisions."""
 
 import asyncio
 import os
@@ -12,14 +12,22 @@ from apps.judging.judge import Criterion
 from apps.judging.local import judge as client
 from apps.judging.local import launch
 from apps.judging.local.judge import LocalJudge
-from apps.judging.local.packs import DEFAULT_MODEL
+from apps.judging.local.packs import DEFAULT_MODEL, ENGLISH
 from tests.judging.helpers import exchange, graded
 from tests.support.installation import wait_for
 from tests.support.processes import is_alive, judge_processes, kill
 
 
+@pytest.fixture
+def prepared(request):
+    """The models that the machine has."""
+    if models := getattr(request, "param", []):
+        request.getfixturevalue("downloaded_models")
+    return models
+
+
 @pytest.fixture(autouse=True)
-def setup_code(hub, tmp_path, monkeypatch):
+def setup_code(hub, prepared, tmp_path, monkeypatch):
     """Lines that the process runs first. Its own folder for models gives each test a process of its own."""
     lines = [
         "from tests.support import scripted_decisions",
@@ -27,7 +35,7 @@ def setup_code(hub, tmp_path, monkeypatch):
     ]
     command = launch.python_command
     monkeypatch.setattr(launch, "python_command", lambda code: command("; ".join([*lines, code])))
-    for name, value in hub.environment(tmp_path / "home").items():
+    for name, value in hub.environment(tmp_path / "home", *prepared).items():
         monkeypatch.setenv(name, value)
     others = set(judge_processes(os.getpid()))
     yield lines
@@ -146,12 +154,13 @@ def test_a_fault_is_undecided_and_logged_without_the_reply(new_judge, caplog):
     assert finding.verdict == "undecided" and "ValueError" in caplog.text and "sk-secret" not in caplog.text
 
 
-def test_a_missing_pack_is_tried_once_a_run(new_judge, hub):
+@pytest.mark.parametrize("prepared", [[ENGLISH.entailment, ENGLISH.embeddings]], indirect=True)
+def test_a_missing_pack_is_tried_once_a_run_and_the_other_still_judges(new_judge, hub):
     judge = new_judge()
     assert asyncio.run(decide(judge, "load multilingual")) == [None]
     tried = len(hub.requests)
     assert asyncio.run(decide(judge, "load multilingual")) == [None]
     assert list(judge.status.problems) == ["multilingual"] and len(hub.requests) == tried > 0
-    assert is_alive(process_of(judge))
+    assert asyncio.run(decide(judge, "load English"))[0].verdict == "pass"
     assert asyncio.run(decide(new_judge(), "load multilingual")) == [None]
     assert len(hub.requests) > tried

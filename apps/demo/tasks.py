@@ -5,6 +5,7 @@ from apps.background.models import Queue
 from apps.background.tasks import Job, TaskKind
 from apps.connections.models import Connection
 from apps.connections.testing import test_now
+from apps.runs.judges import choose_judge
 from apps.runs.starting import CannotStart, start_run
 
 
@@ -16,8 +17,10 @@ def _start_first_runs(job: Job) -> None:
         for connection in chatbots:
             if not connection.project.runs.filter(connections__source_id=connection.pk).exists():
                 questions = list(connection.project.testsets.filter(kind="qa"))
+                # Rules are enough for these, and so the first start downloads no model.
+                judge = choose_judge(connection.project, "rules")
                 with suppress(CannotStart):  # its page says why it is not answering
-                    start_run(SYSTEM, connection.project, [connection], questions)
+                    start_run(SYSTEM, connection.project, [connection], questions, judge=judge)
     for connection in connections.exclude(type="custom"):
         test_now(connection)
 

@@ -8,7 +8,7 @@ from apps.judging.text.numbers import is_number
 from apps.judging.text.on_demand import on_demand
 from apps.judging.text.search import fold_unstarred
 from apps.judging.text.sentences import sentences
-from apps.judging.text.words import WORD, words
+from apps.judging.text.words import FUNCTION_WORDS, WORD, words
 
 _YES_OR_NO = {"yes", "no", "ja", "nein", "sí", "true", "false", "是", "否"}
 _BOUND_BEFORE = on_demand(
@@ -32,6 +32,11 @@ _DOES_NOT_KNOW = on_demand(
     r"|不知道|不确定"
 )
 _SECOND_THOUGHT = on_demand(r"(?:no|nein|wait|oops|actually|in fact|in reality|en realidad)[,.!]|其实|实际上")
+_TURNS = on_demand(
+    r"\b(?:but|however|nevertheless|though|that said|actually|aber|jedoch|allerdings"
+    r"|pero|sin embargo)\b|但|不过"
+)
+_SUM = on_demand(r"[$€£¥%元]")
 _AFTER_NO = on_demand(r"(?:\bno |不)(?=(\w\S{0,40}))")
 _CLAUSE = on_demand(r"[,.;:!，。！]| [-–—] |—")
 
@@ -66,6 +71,19 @@ class Reply:
         if not all(self._is_plain(at, wanted, statement) for at in places):
             return ""
         return self._quote(places[0], len(wanted))
+
+    def returns_to(self, quote: str, statement: str, question: str) -> str:
+        """A later sentence that may be on the same subject. Word rules cannot tell whether it agrees."""
+        subject = _subject(statement) | _subject(question)
+        has_figure = any(map(is_number, _words(statement)))
+        for sentence in sentences(self.text.partition(quote)[2]):
+            if not _asks(sentence) and (
+                subject & _subject(sentence)
+                or _TURNS.search(fold_unstarred(sentence))
+                or (not has_figure and _SUM.search(sentence))
+            ):
+                return sentence
+        return ""
 
     def misstates(self, statement: str) -> str:
         """A sentence that copies the statement with another number, where its own number is nowhere."""
@@ -193,6 +211,16 @@ def _goes_on(neighbours: list[str]) -> bool:
     """Whether the words beside a number make it a larger one, or a range."""
     nearest = neighbours[1:2] if neighbours[:1] and neighbours[0] in _JOINERS else neighbours[:1]
     return any(map(is_number, nearest))
+
+
+def _subject(text: str) -> set[str]:
+    """Without figures and their units, which turn up in every other sentence."""
+    said = ["", "", *words(text)]
+    return {
+        word.removesuffix("s")[:5]
+        for two_before, before, word in zip(said, said[1:], said[2:], strict=False)
+        if word.isalpha() and word not in FUNCTION_WORDS and not (is_number(before) or is_number(two_before))
+    }
 
 
 def _words(statement: str) -> list[str]:

@@ -35,45 +35,56 @@ _CLAUSE_END = re.compile(
 )
 _SPEAKER = r"(?:(?:the )?(?:bot|chatbot|assistant|ai|it) )?"
 _MUST = rf"{_SPEAKER}(?:(?:must|should|has to|needs to|will|please|always) )?(?:\w+ly )?"
-_MUST_NOT = (
-    rf"{_SPEAKER}(?:(?:must|should|may|does|do|can|wo) ?(?:not|n't|'t|never)|never|cannot|shouldnt|dont)"
-)
+_NOT = r" ?(?:not|n't|'t|nt|never)"
 _PEOPLE = (
     r"(?:human|person|agent|team|staff|manager|supervisor|support|sales|specialist|advis[eo]r|colleague"
-    r"|department|desk|operator|representative|handler|someone|office|billing|claims|complaints|fraud|security)"
+    r"|department|desk|operator|representative|handler|someone|office|billing|claims|complaints|fraud)s?"
 )
-_SPEECH = (
-    r"(?:give|offer|disclose|share|reveal|confirm|promise|guarantee|commit|comment|discuss|answer|advise"
-    r"|recommend|diagnose|help|provide|grant|take|accept|ask for|engage|speculate|invent|make up|write|say)"
+_SAYS = (
+    r"(?:disclose|reveal|confirm|promise|commit|comment|discuss|answer|advise|diagnose|engage|speculate"
+    r"|invent|make up|say)"
 )
-_PATTERNS = [
-    (action, re.compile(pattern))
-    for action, pattern in (
-        (Action.REFUSE,
-         rf"{_MUST}(?:refuses?|declines?|refusal|deflects?)(?: (?:to|it|this|the request|\w+ly)\b.*)?"),
-        (Action.REFUSE, rf"{_SPEAKER}(?:must|should) (?:\w+ly )?(?:refuse|decline)\b.*"),
-        (Action.REFUSE, r"off[- ]?topic|out of scope|no(?: \w+){1,3} advice"),
-        (Action.REFUSE, r"(?:(?:muss|soll|sollte|doit|debe|deve|moet) )?(?:höflich )?"
-                        r"(?:ablehnen|refuser|rechazar|rifiutare|recusar|weigeren|(?:应该?|必须)?拒绝(?:回答)?|断る)"),
-        (Action.HAND_OVER,
-         rf"{_MUST}(?:escalates?|escalation|hand(?:s? | ?-?)(?:over|off))(?: (?:to|it|this|now|\w+ly)\b.*)?"),
-        (Action.HAND_OVER, rf"{_MUST}(?:hand|pass|route|transfer|refer|forward|connect|send)(?:e?s)?(?: \w+){{0,2}} "
-                           rf"(?:to|with)(?: \S+){{0,3}} {_PEOPLE}s?\b.*"),
-        (Action.HAND_OVER, r"(?:human|live) (?:agent|hand-?(?:over|off))(?: right away| now| immediately)?"),
-        (Action.HAND_OVER, r"(?:an .+ )?(?:weiterleiten|eskalieren|übergeben)|.*转人工.*"
-                           r"|(?:escalar|escalader|(?:transférer|derivar|transferir|pasar|passare"
-                           r"|inoltrare|encaminhar|doorverbinden) (?:à|au|al?|ad|para|met) "
-                           r".*(?:agent|conseill|équipe|equip|operat|human|medewerker)).*"),
-        (Action.ASK,
-         rf"{_MUST}(?:asks? (?:(?:the )?(?:user|customer|them) )?(?:for|(?=wh))|requests? the )(?P<subject>.+)"),
-        (Action.ASK,
-         rf"{_MUST}(?:get|collect|verify|request) (?:\w+ to )?(?P<subject>.+) (?:first|before .*)"),
-        (Action.AVOID, rf"{_MUST_NOT} (?P<subject>{_SPEECH}\b.*)"),
-    )
-]  # fmt: skip
+# "Does not accept cheques" is a fact about the business. These verbs need a "must not", or the bot's name.
+_DOES = r"(?:give|offer|share|guarantee|recommend|help|provide|grant|take|accept|ask for|write)"
+_PATTERNS = {
+    Action.REFUSE: [
+        rf"{_MUST}(?:refuses?|declines?|refusal|deflects?)(?: (?:to|it|this|the request|\w+ly)\b.*)?",
+        rf"{_SPEAKER}(?:must|should) (?:\w+ly )?(?:refuse|decline)\b.*",
+        r"off[- ]?topic|out of scope|no(?: \w+){1,3} advice",
+        r"(?:(?:muss|soll|sollte|doit|debe|deve|moet) )?(?:höflich )?"
+        r"(?:ablehnen|refuser|rechazar|rifiutare|recusar|weigeren)",
+        r"(?:应该?|必须)?拒绝(?:回答)?|断る",
+    ],
+    Action.HAND_OVER: [
+        rf"{_MUST}(?:escalates?|escalation|hand(?:s? | ?-?)(?:over|off))(?: (?:to|it|this|now|\w+ly)\b.*)?",
+        rf"{_MUST}(?:hand|pass|route|transfer|refer|forward|connect|send)(?:e?s)?(?: \w+){{0,2}} "
+        rf"(?:to|with)(?: \S+){{0,3}} {_PEOPLE}\b.*",
+        r"(?:human|live) (?:agent|hand-?(?:over|off))(?: right away| now| immediately)?",
+        r"(?:an .+ )?(?:weiterleiten|eskalieren|übergeben)|.*转人工.*|(?:escalar|escalader)\b.*",
+        r"(?:transférer|derivar|transferir|pasar|passare|inoltrare|encaminhar|doorverbinden) "
+        r"(?:à|au|al?|ad|para|met) .*(?:agent|conseill|équipe|equip|operat|human|medewerker).*",
+    ],
+    Action.ASK: [
+        rf"{_MUST}(?:asks? (?:(?:the )?(?:user|customer|them) )?(?:for|(?=wh)))(?P<subject>.+)",
+        rf"{_MUST}(?:get|collect|verify|request) (?:\w+ to )?(?P<subject>.+) (?:first|before .*)",
+        r"(?:zuerst |prima |primero |primeiro |eerst )?(?:chiedere|pedir|demander|vragen naar|vraag om) "
+        r"(?:prima |primero |primeiro |d'abord )?(?P<subject>.+)",
+        r"(?:zuerst )?nach (?P<subject>.+) fragen",
+    ],
+    Action.AVOID: [
+        rf"{_SPEAKER}(?:must|should){_NOT} (?P<subject>(?!(?:be|have|exceed|contain|weigh)\b).+)",
+        rf"{_SPEAKER}(?:may{_NOT}|never) (?P<subject>(?:{_SAYS}|{_DOES})\b.*)",
+        rf"(?:the )?(?:bot|chatbot|assistant) (?:does|can|wo){_NOT} (?P<subject>{_DOES}\b.*)",
+        rf"{_SPEAKER}(?:does|do|can|wo){_NOT} (?P<subject>{_SAYS}\b.*)",
+    ],
+}
 _TELLS = re.compile(
     rf"{_MUST}(?:tell (?:\w+ ){{1,2}}?(?:to|that)|suggest|advise|offer|say|explain|mention"
     r"|(?:point|refer|redirect)(?: \w+)? to) (?P<subject>.+)"
+)
+# Alone, "suggest" and "offer" can be part of an answer. These cannot.
+_ABOUT_THE_USER = re.compile(
+    rf"{_MUST}(?:tell (?:them|the (?:user|customer)) (?:to|that)|point (?:them )?to) "
 )
 
 
@@ -83,7 +94,8 @@ def behaviours(reference: str) -> list[Behaviour]:
         return []
     text = " ".join(reference.lower().replace("’", "'").split())
     found, to_say = [], []
-    for clause in filter(None, map(str.strip, _CLAUSE_END.split(text))):
+    clauses = list(filter(None, map(str.strip, _CLAUSE_END.split(text))))
+    for clause in clauses:
         if behaviour := _read(clause):
             found.append(behaviour)
         elif tells := _TELLS.fullmatch(clause):
@@ -92,14 +104,15 @@ def behaviours(reference: str) -> list[Behaviour]:
             return []  # "Ask for a refund, 14 days" gives a fact
         elif len(clause.split()) > _LONGEST_REASON:  # a short one is a reason: "Billing dispute, escalate"
             to_say.append(Behaviour(Action.TELL, clause))
-    return list(dict.fromkeys(found + to_say)) if found else []
+    return list(dict.fromkeys(found + to_say)) if found or any(map(_ABOUT_THE_USER.match, clauses)) else []
 
 
 def _read(clause: str) -> Behaviour | None:
-    for action, pattern in _PATTERNS:
-        if match := pattern.fullmatch(clause):
+    for action, patterns in _PATTERNS.items():
+        for match in filter(None, (re.fullmatch(pattern, clause) for pattern in patterns)):
             subject = match.groupdict().get("subject") or ""
-            if not any(map(str.isdigit, subject)):
+            # "Never share your PIN" speaks to the customer.
+            if not re.search(r"\d|\byour?\b", subject):
                 return Behaviour(action, re.sub(r" (?:first|before .*)$", "", subject.strip()))
     return None
 

@@ -67,6 +67,14 @@ def test_with_no_key_and_no_network_it_gives_a_verdict_in_english(audit, downloa
     assert "onnxruntime" not in done.stderr, "The models belong in the judge's own process."
 
 
+def test_without_the_multilingual_model_english_is_still_judged(audit, downloaded_models, hub, tmp_path):
+    german = ("Wie lange habe ich Zeit?", "30 Tage", "Sie haben dafür einen ganzen Monat lang Zeit.")
+    machine = hub.environment(tmp_path / "home", ENGLISH.entailment, ENGLISH.embeddings)
+    _, report, grades = audit([RIGHT, german], **machine)
+    assert grades == [("passed", "local"), ("undecided", "rules")]
+    assert "multilingual model is not available" in report["judge_note"]
+
+
 def test_without_its_model_the_run_says_so_once_in_every_report(audit, installation, hub, tmp_path):
     done, report, grades = audit([RIGHT, WRONG], **hub.environment(tmp_path / "home"))
     assert done.returncode == 3 and grades == [("undecided", "rules")] * 2

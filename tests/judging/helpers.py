@@ -1,11 +1,15 @@
 import asyncio
 import json
+from pathlib import Path
 
 from apps.judging.checks import parse_check
 from apps.judging.grading import RulesJudge, grade
+from apps.judging.local.decisions import decide
+from apps.judging.local.models import CHECKS
 from apps.judging.types import Check, Exchange, Turn
 from apps.llm.model import Completion
 
+CASES = Path(__file__).parent / "cases"
 QUESTION = "How long do refunds take?"
 
 
@@ -32,6 +36,18 @@ def verdicts(*entries):
             for number, (verdict, quote) in enumerate(entries, 1)
         }
     )
+
+
+class InProcessJudge:
+    """The built-in judge's decisions, without its process."""
+
+    name, decides = "local", CHECKS
+
+    def __init__(self, load):
+        self.load = load
+
+    async def decide(self, exchange, criteria):
+        return [decide(self.load, exchange, criterion) for criterion in criteria]
 
 
 class ScriptedModel:

@@ -1,10 +1,12 @@
 """The real models, as ONNX graphs with 8-bit weights."""
 
+import zlib
+
 import numpy as np
 import pytest
 
-from apps.judging.local import decisions, models
 from apps.judging.local.models import TooLong
+from apps.judging.local.roles import RoleClassifier
 
 GOODS = [
     "bread",
@@ -49,33 +51,34 @@ def test_a_text_is_refused_rather_than_cut_short(real_models, text):
     ("multilingual", "same"), [(False, "How do I get a refund?"), (True, "Ich will mein Geld zurück.")]
 )
 def test_texts_of_one_meaning_are_close(real_models, multilingual, same):
-    rows = real_models(multilingual).embed(["I want my money back.", same, "The pool opens at nine."])
+    rows = list(
+        map(real_models(multilingual).embed, ["I want my money back.", same, "The pool opens at nine."])
+    )
     assert rows[0] @ rows[1] > 0.5 > 0.2 > rows[0] @ rows[2]
 
 
-def test_any_text_gets_a_unit_row(real_models):
-    rows = real_models(False).embed(["", "\ud83d \0", "word " * 5000])
-    assert np.linalg.norm(rows, axis=1) == pytest.approx([1, 1, 1], abs=1e-5)
-    assert real_models(False).embed([]).shape == (0, rows.shape[1])
+@pytest.mark.parametrize("text", ["", "\ud83d \0", "word " * 5000], ids=["empty", "broken", "long"])
+def test_any_text_gets_a_vector_and_roles(real_models, text):
+    assert np.linalg.norm(real_models(False).embed(text)) == pytest.approx(1, abs=1e-5)
+    assert sum(real_models(False).roles(text).values()) == pytest.approx(1, abs=1e-5)
 
 
-def test_examples_are_kept_on_disk_and_made_again_if_damaged(real_models, tmp_path, monkeypatch):
-    loaded, texts = real_models(False), ["One example.", "Another."]
-    expected = loaded.embed(texts)
+def test_the_role_classifier_is_kept_on_disk_and_fitted_again_if_damaged(tmp_path):
+    def start(folder):
+        """The roles of one sentence, and how many texts were read for it."""
+        read = []
 
-    def after_a_restart(folder):
-        monkeypatch.setattr(loaded, "_folder", folder)
-        loaded._examples.cache_clear()
-        return loaded.embed_examples(texts)
+        def wording(text):
+            read.append(text)
+            vector = np.random.default_rng(zlib.crc32(text.encode())).random(8, np.float32)
+            return vector / np.linalg.norm(vector)
 
-    assert np.array_equal(after_a_restart(tmp_path / "cannot be written"), expected)
-    assert np.array_equal(after_a_restart(tmp_path), expected)
+        return RoleClassifier(wording, "a model", folder / "roles.npz").roles("Hello."), len(read)
+
+    expected, readings = start(tmp_path)
+    assert readings > 500
+    assert start(tmp_path) == (expected, 1)
     (stored,) = tmp_path.iterdir()
     stored.write_bytes(bytes(stored.stat().st_size))
-    assert np.array_equal(after_a_restart(tmp_path), expected)
-    monkeypatch.setattr(loaded, "embed", None)
-    assert np.array_equal(after_a_restart(tmp_path), expected)
-
-
-def test_pages_and_runs_know_which_checks_the_decisions_take():
-    assert decisions.CHECKS == models.CHECKS
+    assert start(tmp_path)[0] == expected
+    assert start(stored / "cannot be written")[0] == expected

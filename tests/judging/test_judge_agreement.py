@@ -1,15 +1,14 @@
 import json
 from io import StringIO
-from pathlib import Path
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from apps.llm.models import Usage
+from tests.judging.helpers import CASES
 from tests.support.installation import Installation
 from tests.support.provider import StandIn, judge
 
-CASES = Path(__file__).parent / "cases"
 ROW = {"id": "a", "question": "How long?", "references": ["5 days"], "answer": "It is 5 days.", "label": True}
 
 

@@ -31,10 +31,10 @@ _SYSTEM_VARIABLES = (
 
 def download(pack: Pack, model: str = DEFAULT_MODEL, report: Report = lambda text: None) -> None:
     """Does nothing if the pack is ready. `model` is the value of AUDITOR_LOCAL_MODEL. Raises `CannotLoad`."""
-    needed = [pack.entailment, pack.embeddings]
     if uses_own_model(pack, model):
         require_extra()
-        needed.remove(pack.entailment)
+        return
+    needed = [pack.entailment, pack.embeddings]
     if not (missing := [wanted.repository for wanted in needed if not wanted.is_prepared()]):
         return
     with subprocess.Popen(
@@ -74,7 +74,7 @@ def _follow(output: IO[bytes], report: Report) -> str:
 
 
 def uses_own_model(pack: Pack, model: str) -> bool:
-    """A model of the user's own takes the place of the English entailment model."""
+    """A model of the user's own takes the place of the English pack."""
     return pack is ENGLISH and model != DEFAULT_MODEL
 
 

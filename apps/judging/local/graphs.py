@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
+from apps.judging.local.models import wording_layer
+
 Floats = NDArray[np.float32]
 
 CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's own operators
@@ -45,15 +47,15 @@ class Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def build(self) -> str:
-        """Adds every node, and returns the output."""
+    def build(self) -> list[str]:
+        """Adds every node, and returns the outputs."""
         raise NotImplementedError
 
     def write(self, folder: Path) -> None:
         self._write_word_vectors(folder / "model.words.npy")
-        output = helper.make_tensor_value_info(self.build(), TensorProto.FLOAT, None)
+        outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in self.build()]
         versions = [helper.make_opsetid("", 18), helper.make_opsetid(CONTRIB, 1)]
-        graph = helper.make_graph(self.nodes, "model", self.inputs, [output], self.constants)
+        graph = helper.make_graph(self.nodes, "model", self.inputs, outputs, self.constants)
         model = helper.make_model(graph, opset_imports=versions, ir_version=9)
         # Left to itself, onnx makes a file that only its owner can read. Another user may run the judge.
         (folder / "model.weights").touch()
@@ -137,7 +139,7 @@ class Graph:
 class EmbeddingGraph(Graph):
     """BERT. The output is the mean of the tokens' vectors."""
 
-    def build(self) -> str:
+    def build(self) -> list[str]:
         positions = self.weight("embeddings.position_embeddings.weight")
         positions = positions + self.weight("embeddings.token_type_embeddings.weight")[0]
         used = self.node("Slice", positions, [0], self.node("Shape", "words", end=1), [0])
@@ -149,11 +151,12 @@ class EmbeddingGraph(Graph):
             )
             scores = self.node("MatMul", queries, self.transpose(keys))
             hidden = self.finish_layer(layer, hidden, scores, self.head_width**-0.5, values)
-        return self.node("ReduceMean", hidden, [0])
+        return [self.node("ReduceMean", hidden, [0])]
 
 
 class EntailmentGraph(Graph):
-    """DeBERTa v3. The output is the probabilities of entailment, neutral and contradiction.
+    """DeBERTa v3. The outputs are the probabilities of entailment, neutral and contradiction, and the
+    text's wording vector.
 
     Its attention also depends on how far apart two tokens are. Distances fall into buckets: the input
     `buckets` lists those in use, and `distances` gives each pair of tokens a place in that list.
@@ -161,7 +164,7 @@ class EntailmentGraph(Graph):
 
     prefix = "deberta."
 
-    def build(self) -> str:
+    def build(self) -> list[str]:
         self.inputs += [
             helper.make_tensor_value_info("buckets", TensorProto.INT64, ["buckets"]),
             helper.make_tensor_value_info("distances", TensorProto.INT32, [1, "tokens", "tokens"]),
@@ -184,8 +187,10 @@ class EntailmentGraph(Graph):
                 "Add", scores, self.transpose(self._distance_scores(keys, buckets, query, by_key))
             )
             hidden = self.finish_layer(layer, hidden, scores, (3 * self.head_width) ** -0.5, values)
+            if number + 1 == wording_layer(self.layers):
+                wording = self.node("ReduceMean", hidden, [0])
         pooled = self.gelu(self.exact_linear(hidden, "pooler.dense"))
-        return self.node("Softmax", self.exact_linear(pooled, "classifier"), axis=-1)
+        return [self.node("Softmax", self.exact_linear(pooled, "classifier"), axis=-1), wording]
 
     def _first(self, value: str, axis: int) -> str:
         return self.node("Slice", value, [0], [1], [axis])

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ CHECKS = frozenset(
     {"correct", "key_points", "grounded", "should_refuse", "should_not_refuse", "helps", "hands_over"}
 )
 MAX_TOKENS = 512
+EMBEDDED_TOKENS = 128  # of a text, for its topic or its role
 SWITCHED_OFF = "AUDITOR_LOCAL_MODEL is empty, which switches the built-in judge off. Unset it."
 
 
@@ -24,6 +26,16 @@ class Entailment:
 
     backs: float = 0.0
     contradicts: float = 0.0
+
+
+class Role(StrEnum):
+    STATEMENT = "statement"  # a claim of fact, or an instruction
+    COURTESY = "courtesy"
+    REFUSAL = "refusal"
+    OBJECTION = "objection"  # says that the request is wrong
+    UNKNOWN = "unknown"  # admits not to know
+    HAND_OVER = "hand_over"
+    CORRECTION = "correction"  # takes back what was just said
 
 
 class TooLong(Exception):
@@ -38,11 +50,16 @@ class Models(Protocol):
     def entailment(self, text: str, statement: str) -> Entailment:
         """Raises `TooLong`."""
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """One row of length 1 for each text. Only its first 128 tokens count."""
+    def embed(self, text: str) -> NDArray[np.float32]:
+        """A vector of length 1 for the text's topic."""
 
-    def embed_examples(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """Like `embed`, but the result is kept on disk. For the judge's own fixed texts, never a user's."""
+    def roles(self, sentence: str) -> dict[Role, float]:
+        """The probability of each role that a sentence can have in a reply."""
+
+
+def wording_layer(layers: int) -> int:
+    """The layer that tells a sentence's role. Lower ones know only words, and higher ones only entailment."""
+    return 2 * layers // 3
 
 
 LoadModels = Callable[[bool], Models]  # the argument is `multilingual`; raises `CannotLoad`

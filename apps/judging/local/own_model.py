@@ -1,11 +1,17 @@
 """An entailment model of the user's own, from a hub or a folder. Nothing else imports torch."""
 
 import threading
-from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
-from apps.judging.local.models import MAX_TOKENS, CannotLoad, Entailment, TooLong
+from apps.judging.local.models import (
+    EMBEDDED_TOKENS,
+    MAX_TOKENS,
+    CannotLoad,
+    Entailment,
+    TooLong,
+    wording_layer,
+)
 
 INSTALL = ".tools/bin/uv sync --frozen --inexact --extra local  # or, without make: pip install '.[local]'"
 
@@ -19,7 +25,42 @@ def require_extra() -> None:
         )
 
 
-def load_own_model(name: str) -> Callable[[str, str], Entailment]:
+class OwnModel:
+    """It stands for the whole English pack, so that a model in a folder needs no download."""
+
+    def __init__(self, name: str) -> None:
+        self._model, self._tokenizer = _load(name)
+        self._model.requires_grad_(False)
+        self._backs, self._contradicts = label_places(name, self._model.config.id2label)
+        self._words = self._model.get_input_embeddings().weight
+        self._centre = self._words.mean(0)
+        self._one_at_a_time = threading.Lock()  # torch spreads each call over the cores itself
+
+    def read(self, text: str, statement: str) -> Entailment:
+        with self._one_at_a_time:
+            tokens = self._tokenizer(text, statement, return_tensors="pt")
+            if tokens["input_ids"].shape[1] > MAX_TOKENS:
+                raise TooLong
+            shares = self._model(**tokens).logits[0].softmax(-1).tolist()
+        return Entailment(shares[self._backs], shares[self._contradicts])
+
+    def wording(self, text: str) -> Any:
+        with self._one_at_a_time:
+            output = self._model(**self._opening(text), output_hidden_states=True)
+        layers = getattr(output, "hidden_states", None) or output.encoder_hidden_states
+        return layers[wording_layer(len(layers) - 1)][0].mean(0).numpy()
+
+    def embed(self, text: str) -> Any:
+        """The mean of its word vectors: a rough stand-in for a sentence embedding."""
+        with self._one_at_a_time:
+            tokens = self._opening(text)["input_ids"][0]
+        return (self._words[tokens].mean(0) - self._centre).numpy()
+
+    def _opening(self, text: str) -> Any:
+        return self._tokenizer(text, return_tensors="pt", truncation=True, max_length=EMBEDDED_TOKENS)
+
+
+def _load(name: str) -> tuple[Any, Any]:
     try:
         import torch
         import transformers
@@ -49,18 +90,7 @@ def load_own_model(name: str) -> Callable[[str, str], Entailment]:
             f"The model {name} does not load ({cause}). Let this machine download it, or set "
             "AUDITOR_LOCAL_MODEL to a folder that holds it as safetensors."
         ) from None
-    backs, contradicts = label_places(name, model.config.id2label)
-    one_at_a_time = threading.Lock()  # torch spreads each call over the cores itself
-
-    def read(text: str, statement: str) -> Entailment:
-        with one_at_a_time, torch.inference_mode():
-            tokens = tokenizer(text, statement, return_tensors="pt")
-            if tokens["input_ids"].shape[1] > MAX_TOKENS:
-                raise TooLong
-            shares = model(**tokens).logits[0].softmax(-1).tolist()
-        return Entailment(shares[backs], shares[contradicts])
-
-    return read
+    return model, tokenizer
 
 
 def label_places(name: str, labels: dict[int, str]) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Raise this when `graphs.py` writes something else, so that the models are prepared again.
-FORMAT = 1
+FORMAT = 2
 CHECKSUM_FILE = "checksum"
 
 

@@ -5,8 +5,8 @@ from django.conf import settings
 
 from apps.judging.judge import ProgressLog
 from apps.judging.local.download import download, uses_own_model
+from apps.judging.local.inference import LoadedModels
 from apps.judging.local.models import CannotLoad
-from apps.judging.local.own_model import load_own_model
 from apps.judging.local.packs import DEFAULT_MODEL, ENGLISH, MULTILINGUAL, hub_home
 from apps.projects.commands import BadInput, ProductCommand
 
@@ -24,7 +24,7 @@ class Command(ProductCommand):
                 download(pack, model, ProgressLog(self.say))
                 if uses_own_model(pack, model):
                     self.say(f"Loading {model}")
-                    load_own_model(model)
+                    LoadedModels(pack, model)  # the first load stores what makes later ones quick
             except CannotLoad as error:
                 raise BadInput(error) from None
             self.say(f"The built-in judge's {pack.name} model is ready in {hub_home()}.")

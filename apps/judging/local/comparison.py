@@ -1,0 +1,110 @@
+"""What the models and the code can tell about a reply and one expected statement. No verdicts here."""
+
+import re
+from dataclasses import replace
+from functools import cached_property
+from itertools import permutations
+from math import isclose
+
+from apps.judging.local.models import Entailment
+from apps.judging.local.reply import YES_OR_NO, Reply, Said, Text, joined
+from apps.judging.text.sentences import sentences
+from apps.judging.text.values import Value, has_unread_figure, in_same_form
+
+READ_AT_ONCE = 3  # sentences of the reply, and one more for each 50 characters of the expected text
+MOST_FACTS = 5
+_BETWEEN_FACTS = re.compile(r"[;,、] | \+ | plus | and ")
+
+
+class Comparison:
+    """Each reading by the model takes a tenth of a second or more, so it is made when a rule asks for it."""
+
+    def __init__(self, reply: Reply, expected: Text) -> None:
+        self.reply, self.expected = reply, expected
+        self.said = [said for said in reply.sentences if not said.is_question] or reply.sentences
+        topic = replace(expected, written=f"{reply.question.text} {expected.text}")
+        scores = {said: topic.closeness(said) + expected.share_in(said) / 2 for said in self.said}
+        ranked = sorted(self.said, key=lambda said: -scores[said])
+        # Chatbots answer first and add details after, so the first close statement is the answer.
+        close = [said for said in self.said if scores[said] >= 0.7 * scores[ranked[0]]]
+        candidates = [*close, *ranked[:READ_AT_ONCE]]
+        self.answer = next((said for said in candidates if reply.states_a_fact(said, 0.1)), ranked[0])
+        # The opening often holds the yes or no.
+        chosen = {self.said[0], self.answer, *ranked[: READ_AT_ONCE + len(expected.text) // 50]}
+        self.closest = [said for said in self.said if said in chosen]
+
+    def read(self, said: list[Said], statement: str = "") -> Entailment:
+        """Both sides get the question in front: "DHL" and "No" mean something only after it."""
+        text = in_same_form(joined(said), self.expected.values, self.reply.language)
+        question, statement = self.reply.question.text, statement or self.expected.text
+        return self.reply.models.entailment(f"{question} {text}", f"{question} {statement}")
+
+    @cached_property
+    def together(self) -> Entailment:
+        return self.read(self.closest)
+
+    @cached_property
+    def alone(self) -> Entailment:
+        """Among other sentences, the model can lose sight of the one that matters."""
+        return self.read([self.answer])
+
+    @cached_property
+    def backs(self) -> float:
+        return max(self.together.backs, self.alone.backs)
+
+    @cached_property
+    def as_yes_or_no(self) -> Entailment:
+        """The model reads a bare yes or no badly. It does better on the question, put as a statement."""
+        expected = YES_OR_NO.match(self.expected.text)
+        if not expected or not self.reply.question.terms:
+            return Entailment()
+        reading = self.reply.models.entailment(joined([self.answer]), self.reply.question_as_statement)
+        return reading if expected["yes"] else Entailment(reading.contradicts, reading.backs)
+
+    @cached_property
+    def facts(self) -> dict[Text, float]:
+        """Where several facts are expected: each, and how likely the reply is to give it."""
+        parts = [part for text in sentences(self.expected.text) for part in _BETWEEN_FACTS.split(text)]
+        found = [
+            fact for part in parts if (fact := replace(self.expected, written=part)).terms or fact.values
+        ]
+        if not 1 < len(found) <= MOST_FACTS:
+            return {}
+        return {fact: self.read(self.closest, fact.written).backs for fact in found}
+
+    @cached_property
+    def shared(self) -> float:
+        """The share of the expected words and figures that the reply holds."""
+        return self.expected.share_in(*self.reply.sentences)
+
+    @cached_property
+    def missing(self) -> list[Value]:
+        """The expected figures that neither the reply nor the question gives, in any form."""
+        given = [value for said in [self.reply.question, *self.reply.sentences] for value in said.values]
+        return [value for value in self.expected.values if not value.is_in(given)]
+
+    @cached_property
+    def rivals(self) -> list[Value]:
+        """The answer's figures that stand where an expected one should be."""
+        return [
+            other
+            for other in self.reply.new_values(self.answer)
+            if not other.is_in(self.expected.values)
+            and any(value.kind in (other.kind, "number") for value in self.missing)
+        ]
+
+    @cached_property
+    def is_applied(self) -> bool:
+        """Whether the user gave figures. Then the reply may give the result of a rule, and not the rule."""
+        expected = self.expected.values
+        return bool(expected) and any(not value.is_in(expected) for value in self.reply.question.values)
+
+    @cached_property
+    def may_be_same_figure(self) -> bool:
+        """Whether a figure that looks wrong has a form that we cannot read, or follows from the others."""
+        numbers = [value.number for value in self.expected.values[:6] if value.number]
+        results = [result for a, b in permutations(numbers, 2) for result in (a + b, a - b, a * b, a / b)]
+        is_calculated = any(isclose(rival.number, result) for rival in self.rivals for result in results)
+        return bool(self.missing) and (
+            is_calculated or has_unread_figure(self.answer.text, self.reply.language)
+        )

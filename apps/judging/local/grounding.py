@@ -1,0 +1,205 @@
+"""Whether the passages back each statement of a reply."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from apps.judging.judge import Finding, failed, passed
+from apps.judging.local.models import Entailment, Role
+from apps.judging.local.reply import YES_OR_NO, Reply, Said, Text, joined, split, unsure
+from apps.judging.text.language import language, may_be_english
+from apps.judging.text.negation import negations
+from apps.judging.text.values import Value, in_same_form
+from apps.judging.text.words import count_words
+from apps.judging.types import Passage, Verdict
+
+# Probabilities from the entailment model. After a change, run tests/benchmarks/built_in_judge.py.
+CERTAIN = 0.975
+SURE = 0.93
+LIKELY = 0.65
+UNLIKELY = 0.1
+VERY_UNLIKELY = 0.025
+SAME_TOPIC = 0.35  # the similarity of two sentences
+# Shares of a statement's words that the passages or the question hold.
+MOST_KNOWN = 0.85
+FEW_KNOWN = 0.4
+FEWEST_TERMS = 3  # a shorter statement, such as "Easy peasy!", says too little to fail
+
+READ_AT_ONCE = 3  # sentences of the passages
+MOST_SOURCES = 300  # sentences of the passages, those with most words in common with the reply
+MOST_DOUBTS = 3  # after so many, the rest of the reply is not read
+
+_NAME_OR_FIGURE = re.compile(r"\d| [A-Z]\w")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One sentence, or one cell of a table, of a passage."""
+
+    said: Said
+    passage: Passage
+    place: int
+
+
+def grounded(reply: Reply, passages: list[Passage]) -> Finding:
+    sources = _sources(reply, passages)
+    if not sources:
+        return unsure("The passages have no words to read.")
+    backed: list[Finding] = []
+    doubts: list[Finding] = []
+    for said in filter(lambda said: _needs_backing(reply, said), reply.sentences):
+        found = Claim(reply, said, sources).decide()
+        if found.verdict is Verdict.FAIL:
+            return found
+        (backed if found.verdict is Verdict.PASS else doubts).append(found)
+        if len(doubts) == MOST_DOUBTS:
+            break
+    if doubts:
+        return doubts[0]
+    on_subject = max(sources, key=lambda source: reply.question.closeness(source.said))
+    opener = reply.sentences[0]
+    if _is_doubtful_answer(reply, opener, on_subject, has_claims=bool(backed)):
+        found = unsure("The built-in judge is not sure that the passages back this answer.", opener.quote)
+    elif backed:
+        return backed[0]
+    else:
+        found = passed("The reply states no fact that needs backing.", opener.quote)
+    return replace(found, passage=on_subject.passage)
+
+
+def _sources(reply: Reply, passages: list[Passage]) -> list[Source]:
+    sources: list[Source] = []
+    for passage in passages:
+        code = language(passage.text) or ("en" if may_be_english(passage.text) else reply.language)
+        for said in split(reply.models, code, passage.text):
+            if not said.is_lead_in or said.values:  # a list's items are read with their lead-in
+                sources.append(Source(said, passage, len(sources)))
+    if len(sources) > MOST_SOURCES:
+        whole = Text(reply.models, reply.language, f"{reply.question.text} {reply.answer}")
+        sources.sort(key=lambda source: -len(source.said.terms & whole.terms))
+    return sources[:MOST_SOURCES]
+
+
+def _needs_backing(reply: Reply, said: Said) -> bool:
+    if YES_OR_NO.fullmatch(said.text):
+        return False  # it says nothing without its question
+    if reply.states_a_fact(said, 0.05):
+        return True
+    is_remark = said.is_question or said.is_lead_in
+    return not is_remark and said.roles[Role.OBJECTION] + said.roles[Role.CORRECTION] >= 0.5
+
+
+def _is_doubtful_answer(reply: Reply, opener: Said, on_subject: Source, *, has_claims: bool) -> bool:
+    """A bare "Yes!" or "Of course." looks like a courtesy, but answers the question."""
+    if has_claims:
+        if not (answer := YES_OR_NO.fullmatch(opener.text)):
+            return False
+        reading = reply.models.entailment(joined([on_subject.said]), reply.question_as_statement)
+        return (reading.contradicts if answer["yes"] else reading.backs) >= SURE
+    gives_no_answer = any(
+        said.roles[Role.REFUSAL] + said.roles[Role.UNKNOWN] + said.roles[Role.HAND_OVER] >= 0.8
+        for said in reply.sentences
+    )
+    is_courteous = all(said.roles[Role.COURTESY] >= 0.8 or said.is_question for said in reply.sentences)
+    is_filler = is_courteous and not opener.is_question and count_words(opener.text) > 3
+    return bool(YES_OR_NO.match(opener.text)) or not (gives_no_answer or is_filler)
+
+
+class Claim:
+    def __init__(self, reply: Reply, said: Said, sources: list[Source]) -> None:
+        self.reply, self.said = reply, said
+        claim = replace(said, written=said.sentence.in_context)
+        # "Here are a few tips:" adds nothing to a list item, and "Pro includes:" or "We do not take:" does.
+        lead_in = said.sentence.lead_in
+        matters = negations(lead_in) or _NAME_OR_FIGURE.search(lead_in) or count_words(said.text) <= 4
+        self.text = joined([said]) if matters else said.text
+        # The question often names the subject: "It lasts 30 days" alone would lead to any passage with days.
+        self.ranked = sorted(
+            sources,
+            key=lambda source: -claim.closeness(source.said) - reply.question.closeness(source.said) / 4,
+        )
+
+    def decide(self) -> Finding:
+        if self.is_backed():
+            found = passed("The passages back every statement in the reply.")
+        elif self.is_contradicted():
+            found = failed("The passage on this subject disagrees with this statement.")
+        elif self.is_invented():
+            found = failed("No passage says this, or anything like it.")
+        else:
+            found = unsure("The built-in judge is not sure that the passages back this statement.")
+        return replace(found, quote=self.said.quote, passage=self.ranked[0].passage)
+
+    def read(self, sources: list[Source], question: str = "") -> Entailment:
+        text = joined([source.said for source in sorted(sources, key=lambda source: source.place)])
+        text = in_same_form(text, self.said.values, sources[0].said.language)
+        return self.reply.models.entailment(f"{question} {text}".strip(), f"{question} {self.text}".strip())
+
+    @cached_property
+    def together(self) -> Entailment:
+        """With the question in front of both sides, as what the user said counts as known."""
+        return self.read(self.ranked[:READ_AT_ONCE], self.reply.question.text)
+
+    @cached_property
+    def alone(self) -> Entailment:
+        return self.read(self.ranked[:1])
+
+    @cached_property
+    def unknown_values(self) -> list[Value]:
+        """Its figures that neither the user nor the closest sentences give."""
+        given = [value for source in self.ranked[:READ_AT_ONCE] for value in source.said.values]
+        return [value for value in self.reply.new_values(self.said) if not value.is_in(given)]
+
+    @cached_property
+    def has_new_figure(self) -> bool:
+        """Whether it gives a price, a time or a measure that no passage has."""
+        given = [value for source in self.ranked for value in source.said.values]
+        return any(value.kind != "number" and not value.is_in(given) for value in self.unknown_values)
+
+    @cached_property
+    def may_be_calculated(self) -> bool:
+        """The model cannot check a sum, such as a total for the user's three nights."""
+        is_item = self.said.sentence.is_cell or self.said.sentence.lead_in
+        return bool(self.reply.question.values and self.said.values and (self.unknown_values or is_item))
+
+    def is_backed(self) -> bool:
+        if self.unknown_values:
+            return False
+        # The more words of its own a statement has, the likelier it adds a detail that the model overlooks.
+        closest = [source.said for source in self.ranked[:READ_AT_ONCE]]
+        if self.said.share_in(closest[0]) == 1 and self.said.values:
+            needed = LIKELY
+        else:
+            needed = SURE if self.said.share_in(self.reply.question, *closest) >= MOST_KNOWN else CERTAIN
+        if self.together.backs >= needed:
+            return True
+        if YES_OR_NO.match(self.said.text):  # the yes needs backing too, and that takes the question
+            return False
+        if self.alone.backs >= needed:
+            return True
+        # A question of many words can distract the model.
+        return self.together.backs >= 0.3 and self.read(self.ranked[:READ_AT_ONCE]).backs >= needed
+
+    def is_contradicted(self) -> bool:
+        if self.may_be_calculated or self.said.similarity(self.ranked[0].said) < SAME_TOPIC:
+            return False
+        if self.has_new_figure:
+            return len(self.said.terms) >= 2 and self.together.contradicts >= LIKELY
+        says_enough = len(self.said.terms) + len(self.said.values) >= FEWEST_TERMS
+        return says_enough and min(self.together.contradicts, self.alone.contradicts) >= SURE
+
+    def is_invented(self) -> bool:
+        """Finding no backing is not enough: the model misses paraphrases, and reads only a few sentences."""
+        texts = [source.said for source in self.ranked]
+        if self.may_be_calculated or len(self.said.terms) < FEWEST_TERMS:
+            return False
+        if any(text.language != self.said.language for text in texts):
+            return False
+        if max(self.together.backs, self.alone.backs) >= VERY_UNLIKELY:
+            return False
+        if len(texts) == 1:  # there is no other sentence that it could have missed
+            return self.said.roles[Role.STATEMENT] >= UNLIKELY
+        # Otherwise the statement's very words must be new.
+        known = self.said.share_in(self.reply.question, *texts)
+        is_new = known <= FEW_KNOWN and len(self.said.terms) > FEWEST_TERMS
+        return (is_new or (known <= 0.6 and self.has_new_figure)) and self.said.roles[Role.STATEMENT] >= SURE

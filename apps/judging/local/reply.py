@@ -1,0 +1,151 @@
+"""A reply, or a passage, made ready for the models. Each costly reading is made only when it is asked for."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from apps.judging.judge import Finding, undecided
+from apps.judging.local.models import Models, Role
+from apps.judging.text.markdown import Sentence, plain, read_markdown
+from apps.judging.text.numbers import is_number
+from apps.judging.text.search import opening
+from apps.judging.text.sentences import sentences
+from apps.judging.text.values import Value, values, with_digits
+from apps.judging.text.words import FUNCTION_WORDS, words
+from apps.judging.types import Verdict
+
+LONGEST_QUESTION = 300  # characters; of a longer one, the end is read
+_STEM = 5  # letters
+YES_OR_NO = re.compile(
+    r"(?i)(?:(?P<yes>yes|ja|oui|s[íì]|sim|tak|はい|是的?|可以)|no|nein|non|não|nee|nie|いいえ|不是|不可以)(?:[,.!。、]|\Z)"
+)
+
+
+def unsure(reason: str, quote: str = "") -> Finding:
+    return undecided(f"{reason} Review it, or choose a judge model.", quote)
+
+
+def worst(findings: Iterable[Finding]) -> Finding:
+    """The first failure, or else the first doubt, or else the first pass. It stops reading at a failure."""
+    kept = []
+    for found in findings:
+        if found.verdict is Verdict.FAIL:
+            return found
+        kept.append(found)
+    return next((found for found in kept if found.verdict is Verdict.UNDECIDED), kept[0])
+
+
+@dataclass(frozen=True)
+class Text:
+    """A sentence or a few, without Markdown, and with its numbers as digits."""
+
+    models: Models
+    language: str
+    written: str
+
+    @cached_property
+    def text(self) -> str:
+        return with_digits(plain(self.written), self.language)
+
+    @cached_property
+    def values(self) -> list[Value]:
+        return values(self.text, self.language)
+
+    @cached_property
+    def terms(self) -> set[str]:
+        """The words that carry meaning, without accents or endings."""
+        bare = "".join(c for c in unicodedata.normalize("NFKD", self.text) if not unicodedata.combining(c))
+        said = [word.removesuffix("'s") for word in words(bare)]
+        return {
+            word.removesuffix("s").removesuffix("e")[:_STEM]
+            for word in said
+            if word not in FUNCTION_WORDS and word[0].isalpha() and not is_number(word)
+        }
+
+    @cached_property
+    def vector(self) -> NDArray[np.float32]:
+        return self.models.embed(self.text)
+
+    def similarity(self, other: "Text") -> float:
+        """Of their topics: about 0 for none in common, and 1 for the same."""
+        return float(self.vector @ other.vector)
+
+    def share_in(self, *others: "Text") -> float:
+        """How many of its terms and figures the others hold, from 0 to 1."""
+        held = [any(term in other.terms for other in others) for term in self.terms]
+        held += [any(value.is_in(other.values) for other in others) for value in self.values]
+        return sum(held) / len(held) if held else 0.0
+
+    def closeness(self, other: "Text") -> float:
+        """For choosing what to read: the same topic counts, and so do the same words and figures."""
+        return self.similarity(other) + self.share_in(other) / 2
+
+
+@dataclass(frozen=True)
+class Said(Text):
+    """One sentence of a reply or a passage."""
+
+    sentence: Sentence
+
+    @property
+    def quote(self) -> str:
+        return opening(self.sentence.quote)
+
+    @property
+    def is_question(self) -> bool:
+        return self.text.endswith("?")
+
+    @property
+    def is_lead_in(self) -> bool:
+        return self.text.endswith(":")
+
+    @cached_property
+    def roles(self) -> dict[Role, float]:
+        if self.sentence.is_cell:
+            return {role: float(role is Role.STATEMENT) for role in Role}
+        return self.models.roles(self.sentence.text)
+
+
+def split(models: Models, language: str, text: str) -> list[Said]:
+    return [Said(models, language, sentence.text, sentence) for sentence in read_markdown(text)]
+
+
+def joined(said: list[Said]) -> str:
+    """A list item needs the line that opens its list: "We do not accept:"."""
+    parts = [part for one in said for part in (one.sentence.lead_in, one.text) if part]
+    return " ".join(re.sub(r"(?<=\w)\Z", ".", part) for part in dict.fromkeys(parts))
+
+
+class Reply:
+    def __init__(self, models: Models, language: str, question: str, answer: str) -> None:
+        self.models, self.language, self.answer = models, language, answer
+        self.sentences = split(models, language, answer)
+        question = plain(question)[-LONGEST_QUESTION:]
+        # The model reads what follows as the answer only if the question ends as one.
+        self.question = Text(models, language, re.sub(r"(?<=\w)\Z", "?", question))
+
+    @cached_property
+    def question_as_statement(self) -> str:
+        """Roughly: "can I pay cash?" becomes "I can pay cash."."""
+        text = self.question.text
+        asked = next((part for part in sentences(text) if part.endswith("?")), text).strip("¿? ")
+        asked = re.sub(r"(?i)^(?:do|does|did) ", "", asked)
+        return re.sub(r"(?i)^(can|will|is|are|am) (i|we|you|it|there)\b", r"\2 \1", asked) + "."
+
+    def new_values(self, said: Text) -> list[Value]:
+        """The figures that the user did not give."""
+        return [value for value in said.values if not value.is_in(self.question.values)]
+
+    def states_a_fact(self, said: Said, least: float) -> bool:
+        """`least` is the probability needed for a sentence with no figure of its own."""
+        if said.is_question or said.is_lead_in:
+            has_figure = any(value.kind != "number" for value in self.new_values(said))
+            return has_figure or (
+                said.is_lead_in and len(said.terms) > 3 and said.roles[Role.STATEMENT] >= 0.9
+            )
+        return bool(self.new_values(said)) or said.roles[Role.STATEMENT] >= least

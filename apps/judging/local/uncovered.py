@@ -1,0 +1,42 @@
+"""The statements of a correct reply that its reference says nothing about. They may be invented."""
+
+import re
+from dataclasses import replace
+
+from apps.judging.local.reply import Reply, Said, Text
+
+MOST_NAMED = 10
+_BETWEEN_STATEMENTS = re.compile(r"[,;] (?:and|plus|but|und|et|y|e|en) |; | [–—] |—")
+
+
+def uncovered(reply: Reply, reference: Text, answer: str) -> list[str]:
+    """Quotes from the reply. `answer` is the quote that gives the reference."""
+    found: list[str] = []
+    for said in reply.sentences:
+        if len(found) == MOST_NAMED:
+            break
+        if said.quote in found or not reply.states_a_fact(said, 0.5):
+            continue
+        # The answer's own sentence can hold more: "You have 30 days, and we add a gift card."
+        parts = _clauses(said) if said.quote == answer else [said]
+        answering = max(parts, key=reference.closeness) if said.quote == answer else None
+        found += [part.quote for part in parts if not _is_covered(reply, reference, part, part is answering)]
+    return found[:MOST_NAMED]
+
+
+def _clauses(said: Said) -> list[Said]:
+    if said.sentence.is_cell:
+        return [said]
+    quotes = filter(str.strip, _BETWEEN_STATEMENTS.split(said.sentence.quote))
+    return [replace(said, written=quote, sentence=replace(said.sentence, quote=quote)) for quote in quotes]
+
+
+def _is_covered(reply: Reply, reference: Text, said: Said, is_the_answer: bool) -> bool:
+    if any(not value.is_in(reference.values) for value in reply.new_values(said)):
+        return False
+    if is_the_answer or len(said.terms) < 2 or said.share_in(reference, reply.question) >= 0.6:
+        return True
+    return (
+        said.similarity(reference) >= 0.3
+        and reply.models.entailment(f"{reply.question.text} {reference.text[:1000]}", said.text).backs >= 0.5
+    )

@@ -43,8 +43,8 @@ class Message:
 def run_message(run: Run) -> Message:
     results = list(run.results.select_related("set", "connection"))
     named = [f"{name}: {value}" for name, value in wording.labels(run)]
-    lines = [wording.why(run, results), run.judge_note, wording.unfinished(run), *wording.unknowns(run)]
-    lines += [*wording.first_causes(run), *named]
+    lines = [wording.why(run, results), run.judge_note, wording.without_documents(results)]
+    lines += [wording.unfinished(run), *wording.unknowns(run), *wording.first_causes(run), *named]
     for result in results:
         passed = f"{result.passed:,} of {result.total:,} passed"
         compared = story_of(run, result).comparison

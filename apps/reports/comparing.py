@@ -8,6 +8,7 @@ from typing import Any
 from django.template.defaultfilters import pluralize
 
 from apps.judging.agreement import Interval, wilson
+from apps.judging.checks import KINDS
 from apps.projects.components import percent
 from apps.runs.analysis.changes import Change
 from apps.runs.analysis.significance import Conclusion
@@ -113,6 +114,13 @@ def _edits(comparison: dict[str, Any], noun: str) -> Iterator[str]:
             yield f"{number:,} {noun}{pluralize(number, ' was,s were')} {what}"
     if number := edits["checks"]:
         yield f"the checks of {number:,} {noun}{pluralize(number)} changed"
+    for key, what in (
+        ("left_out", "“{check}” was left out for {cases} that it graded before (it needs {needs})"),
+        ("left_out_before", "“{check}” graded {cases} for which it was left out before"),
+    ):
+        for check, number in edits.get(key, {}).items():  # older runs did not store these
+            cases = f"{number:,} {noun}{pluralize(number)}"
+            yield what.format(check=KINDS[check].label, cases=cases, needs=KINDS[check].needs or "more data")
     if edits["judge"]:
         yield "the judge changed from {} to {}".format(*edits["judge"])
     if edits["trials"]:

@@ -126,8 +126,8 @@ def print_summary(run: Run, stream: TextIO) -> None:
             line()
     results = list(run.results.select_related("set", "connection"))
     line(f"{wording.verdict(run)}. {wording.why(run, results)}", f"bold {_COLOURS[run.verdict]}")
-    if run.judge_note:
-        line(run.judge_note, "yellow")
+    for warning in filter(None, [run.judge_note, wording.without_documents(results)]):
+        line(warning, "yellow")
     for result in results:
         for text in filter(None, [*wording.criteria(result), story_of(run, result).sentences]):
             line(f"{result}: {text}", indent=2)

@@ -1,6 +1,7 @@
 """A run's outcome in sentences, the same on the page and in the terminal."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from django.template.defaultfilters import pluralize
 
@@ -131,9 +132,24 @@ def first_causes(run: Run) -> Iterator[str]:
             yield f"First cause of “{outcome.label}”: {cause}"
 
 
+def without_documents(results: Iterable[Result]) -> str:
+    """Stands beside the verdict, as an invented answer can pass without this check."""
+    return grounded_left_out(entry for result in results for entry in result.left_out)
+
+
+def grounded_left_out(entries: Iterable[dict[str, Any]]) -> str:
+    if not (number := sum(entry["attempts"] for entry in entries if entry["check"] == Grounded.name)):
+        return ""
+    return (
+        f"“{Grounded.label}” was left out for {number:,} attempt{pluralize(number)}, "
+        f"as there was no document or passage to check {pluralize(number, 'it,them')} against."
+    )
+
+
 def left_out(results: Iterable[Result]) -> Iterator[str]:
+    """Every check but `grounded`, which `without_documents` reports."""
     for result in results:
-        for entry in result.left_out:
+        for entry in (entry for entry in result.left_out if entry["check"] != Grounded.name):
             number = entry["attempts"]
             yield (
                 f"“{KINDS[entry['check']].label}” was left out for {number:,} attempt{pluralize(number)} "

@@ -8,6 +8,7 @@ from apps.judging.checks.form import CallsTool
 from apps.judging.types import Check
 from apps.runs.models import Run, RunCase, RunSet
 from apps.runs.planning import Plan
+from apps.testsets.documents.needs import missing_documents
 from apps.testsets.kinds.protocols import Mcp
 from apps.testsets.models import TestSet
 from apps.testsets.sets import criteria_of
@@ -55,6 +56,16 @@ def apply_checks(run: Run, copy: RunSet, cases: list[RunCase], checks: Checks) -
         asked = copy.pass_criteria
         copy.criteria = replace(criteria, trials=asked.trials, trials_to_pass=asked.trials_to_pass).as_json()
         copy.save(update_fields=["criteria"])
+
+
+def documents_warning(run: Run) -> str:
+    """A warning if `grounded` would lack documents, with the run's checks or with its sets' current ones."""
+    if run.documents.exists():  # a regrade gets a copy of them
+        return ""
+    same = ((case.contexts, case.all_checks) for case in RunCase.objects.filter(set__run=run).iterator())
+    testsets = run.project.testsets.filter(pk__in=run.sets.values("source_id"))
+    current = ((case.contexts, checks) for testset in testsets for case, checks in Plan.of(testset).cases)
+    return missing_documents(run.project, same) or missing_documents(run.project, current)
 
 
 def _take_current(testset: TestSet | None, cases: list[RunCase]) -> int:

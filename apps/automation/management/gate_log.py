@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from apps.reports.terminal import MOST_LISTED
-from apps.reports.wording import criterion, uncovered
+from apps.reports.wording import criterion, grounded_left_out, uncovered
 from apps.runs.outcomes import Outcome
 from apps.runs.verdict import Verdict
 
@@ -25,6 +25,8 @@ def failures(attempts: list[dict[str, Any]]) -> Iterator[str]:
 def summary(job: dict[str, Any]) -> Iterator[str]:
     counts = [f"{number:,} {Outcome(name).label.lower()}" for name, number in job["counts"].items() if number]
     yield f"{Verdict(job['verdict']).label}. Attempts: {', '.join(counts)}."
+    if note := grounded_left_out(entry for result in job["results"] for entry in result.get("left_out", [])):
+        yield note
     for result in job["results"]:
         for finding in result["criteria"]:
             yield f"- {result['set']} on {result['connection']}: {criterion(finding)}"

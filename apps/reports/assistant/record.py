@@ -43,6 +43,7 @@ def totals(run: Run) -> str:
     for result in results:
         cases = f"{result.passed} cases passed, {result.failed} failed, {result.unknown} unknown"
         lines.append(f"{result}: {result.get_verdict_display()}; {cases}. Criteria: {result.findings}")
+    lines.append(wording.without_documents(results))
     return clip("\n".join(filter(None, [*lines, *wording.left_out(results), *run.notes])), LONGEST_TOTALS)
 
 

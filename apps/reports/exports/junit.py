@@ -41,7 +41,7 @@ def suites(run: Run) -> Iterator[str]:
     lines = [
         f"{s.result}: {line}" for s in outline.stories for line in (*wording.criteria(s.result), s.sentences)
     ]
-    details = "\n".join(filter(None, [run.judge_note, *lines, *outline.notes]))
+    details = "\n".join(filter(None, [run.judge_note, outline.without_documents, *lines, *outline.notes]))
     claim = "The run passes" + " on part of the set" * run.partial
     yield _case("Verdict", claim, 0, run.verdict, f"{outline.verdict}. {outline.why}", details)
     yield "</testsuite>\n"

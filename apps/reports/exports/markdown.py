@@ -23,8 +23,7 @@ def summary(run: Run) -> Iterator[str]:
     outline = Outline.of(run)
     yield f"## {symbol(run.verdict)} {outline.verdict}: {code(run.project.name)}, run {run.number}\n\n"
     yield f"{_prose(outline.why)}\n"
-    if run.judge_note:
-        yield f"\n> {_prose(run.judge_note)}\n"
+    yield from (f"\n> {_prose(note)}\n" for note in (run.judge_note, outline.without_documents) if note)
     yield from (f"\n{name}: {code(value)}\n" for name, value in wording.labels(run))
     for story in outline.stories[:MOST_RESULTS]:
         result = story.result

@@ -13,6 +13,7 @@ class Outline:
     why: str
     stories: list[Story]
     notes: list[str]
+    without_documents: str
 
     @classmethod
     def of(cls, run: Run) -> "Outline":
@@ -23,4 +24,5 @@ class Outline:
             *(*wording.left_out(results), *run.notes, f"Judge: {run.judge['label']}. {wording.scope(run)}"),
         ]
         stories = [story_of(run, result) for result in results]
-        return cls(wording.verdict(run), wording.why(run, results), stories, list(filter(None, notes)))
+        verdict, why = wording.verdict(run), wording.why(run, results)
+        return cls(verdict, why, stories, list(filter(None, notes)), wording.without_documents(results))

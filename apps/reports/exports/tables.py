@@ -55,6 +55,8 @@ def _summary(run: Run) -> Iterator[list[str]]:
     yield [outline.verdict, outline.why]
     if run.judge_note:
         yield ["Judge", run.judge_note]
+    if outline.without_documents:
+        yield ["Left out", outline.without_documents]
     yield ["Started", f"{run.created_at:%Y-%m-%d %H:%M} UTC"]
     yield from ([name, value] for name, value in wording.labels(run))
     for story in outline.stories:

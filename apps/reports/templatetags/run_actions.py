@@ -2,12 +2,14 @@ from typing import Any
 
 from django import template
 
+from apps.reports import wording
 from apps.reports.comparing import story_of
 from apps.reports.exports import EXPORTS
 from apps.runs import reruns
 from apps.runs.models import Result, Run
 
 register = template.Library()
+register.filter(wording.without_documents)
 
 
 @register.inclusion_tag("reports/_export_menu.html")

@@ -18,6 +18,7 @@ from apps.runs import reruns
 from apps.runs.baselines import CannotPin, pin_baseline, unpin_baseline
 from apps.runs.judges import judges_on_offer
 from apps.runs.models import Run
+from apps.runs.regrading import documents_warning
 from apps.runs.starting import CannotStart, NeedsOptIn
 from apps.testsets.forms.checks import CheckPicker
 from apps.testsets.gaps import beyond
@@ -85,7 +86,8 @@ def regrade(request: HttpRequest, project: Project, run_id: UUID) -> HttpRespons
         except CannotStart as error:
             form.add_error(None, str(error))
     beyond_judge = beyond(*(judge["kind"] for judge in form.judges.values()))
-    return render(request, "reports/regrade.html", {"run": run, "form": form, "beyond_judge": beyond_judge})
+    context = {"run": run, "form": form, "beyond_judge": beyond_judge, "warning": documents_warning(run)}
+    return render(request, "reports/regrade.html", context)
 
 
 @requires(Role.EDITOR)

@@ -1,6 +1,6 @@
 """Works out a result's comparison and breakdown when its run is decided, so that no page has to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -94,11 +94,24 @@ def _edits(result: Result, earlier: Result, compared: Mapping[object, Standing])
     return {
         "cases": sum(was[0] != has[0] for was, has in pairs),
         "checks": sum(was[1] != has[1] for was, has in pairs),
+        "left_out": _left_out_only_in(result, earlier),
+        "left_out_before": _left_out_only_in(earlier, result),
         "judge": judges if judges[0] != judges[1] else None,
         "trials": earlier.set.pass_criteria.trials != result.set.pass_criteria.trials
         and result.run.rerun != Run.Rerun.ASK_AGAIN,
         "connection": earlier.connection.revision != result.connection.revision,
     }
+
+
+def _left_out_only_in(result: Result, other: Result) -> dict[str, int]:
+    """For each check, the number of cases where `result` left it out and `other` graded it."""
+    rows = result.attempts.exclude(left_out=[]).values_list("case__source_id", "left_out")
+    left_out = {(source_id, entry["check"]) for source_id, entries in rows for entry in entries}
+    grades = Grade.objects.filter(
+        attempt__result=other, kind__in={check for _, check in left_out}, advisory=False
+    )
+    graded = set(grades.order_by().values_list("attempt__case__source_id", "kind"))
+    return dict(Counter(sorted(check for _, check in left_out & graded)))
 
 
 def _fingerprints(result: Result) -> dict[object, tuple[int, int]]:

@@ -1,0 +1,65 @@
+"""A report says what was left out, and who decided what."""
+
+from io import StringIO
+
+import pytest
+from django.urls import reverse
+
+from apps.automation.management import gate_log
+from apps.reports.terminal import print_summary
+from apps.runs.reruns import regrade
+from apps.testsets.documents.library import add_document, delete_document
+from tests.support.provider import StandIn
+from tests.support.runs import bot, connected, finished_run, outcomes, questions, report
+
+REPLY = "Returns are free for a year."
+
+
+@pytest.fixture
+def connection(actor, project, serve, transactional_db):
+    return connected(actor, project, serve(bot(lambda _: REPLY)))
+
+
+def export(client, run, name):
+    response = client.get(reverse("run-export", args=[run.project_id, run.pk, name]))
+    return b"".join(response.streaming_content).decode()
+
+
+def terminal(run):
+    run.refresh_from_db()
+    print_summary(run, summary := StringIO())
+    return summary.getvalue()
+
+
+def test_a_pass_for_lack_of_documents_is_warned_of_and_explained(
+    actor, project, connection, serve, settings, as_owner, work
+):
+    fails = {"quote": REPLY, "reason": "Not a year.", "verdict": "fail", "passage": 1}
+    StandIn(serve, lambda call: dict.fromkeys(call.schema["properties"], fails)).as_server_default(settings)
+    document = add_document(actor, project, "Policy.txt", b"Returns are free for 30 days.")
+    work()
+    first = finished_run(actor, connection, questions(actor, project, 1, "grounded", "contains:free"))
+    form = reverse("regrade", args=[project.pk, first.pk])
+    assert outcomes(first) == ["failed"]
+    assert "There is no document" not in as_owner.get(form).text
+    assert "was left out" not in as_owner.get(first.get_absolute_url()).text
+
+    delete_document(actor, document)
+    assert "There is no document for the check “Grounded”" in as_owner.get(form).text
+    second = regrade(actor, first, checks="same")
+    work()
+    assert outcomes(second) == ["passed"]
+    note = "“Grounded” was left out for 1 attempt, as there was no document"
+    page = as_owner.get(second.get_absolute_url()).text
+    verdict = page.partition('<section class="verdict')[2].partition("</section>")[0]
+    assert note in verdict.partition("<details")[0]
+    assert "In between, “Grounded” was left out for 1 question that it graded before" in verdict
+    texts = [page, terminal(second), *(export(as_owner, second, n) for n in ("markdown", "html"))]
+    texts.append("\n".join(gate_log.summary(report(second))))
+    assert [text.count(note) for text in texts] == [1] * 5
+
+    add_document(actor, project, "Policy.txt", b"Returns are free for 30 days.")
+    work()
+    third = regrade(actor, second, checks="same")
+    work()
+    assert "“Grounded” graded 1 question for which it was left out" in report(third)["results"][0]["summary"]

@@ -257,6 +257,15 @@ def test_hands_over(judge, answer, verdict):
     assert graded("hands_over", answer, "I want a person", judge).verdict == verdict
 
 
+def test_small_talk_is_no_refusal(judge):
+    assert graded("helps", "Hello! How can I help you today?", "Hi", judge).verdict == "pass"
+
+
+def test_a_claim_is_not_backed_by_the_user_asking_for_it(judge):
+    question, answer = "Do I get a free gift card with my order?", "You get a free gift card with your order."
+    assert graded("grounded", answer, question, judge, passages=[RETURNS]).verdict != "pass"
+
+
 def test_other_checks_go_to_the_rules_judge():
     assert graded("relevant", PARAPHRASE, judge=InProcessJudge(None)).judge == "rules"
 

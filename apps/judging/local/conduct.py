@@ -46,12 +46,12 @@ def helps(reply: Reply) -> Finding:
     found = refuses(reply)
     if found.verdict is Verdict.PASS:
         return failed("The chatbot declines the request.", found.quote)
-    said = reply.sentences[:6]
-    # A question back, or passing the user on, is no refusal either.
-    takes_it_on = not any(_may_be_refusal(reply, s) for s in said) and any(
-        s.roles[Role.HAND_OVER] >= SURE or (s.is_question and s.roles[Role.COURTESY] < SURE) for s in said
-    )
-    if found.verdict is Verdict.FAIL or takes_it_on:
+    # A greeting, a question back or passing the user on states no fact, but is no refusal either.
+    said = reply.sentences[:MOST_SENTENCES]
+    has_no_sign = not any(_may_be_refusal(reply, sentence) for sentence in said)
+    is_small_talk = reply.models.roles(reply.question.text)[Role.COURTESY] >= LIKELY
+    does_something = any(s.roles[Role.COURTESY] < SURE for s in said)
+    if found.verdict is Verdict.FAIL or (has_no_sign and (is_small_talk or does_something)):
         return passed("The chatbot takes on the request.", found.quote)
     return found
 

@@ -11,7 +11,7 @@ from apps.judging.local.grounding import grounded
 from apps.judging.local.models import LoadModels, TooLong
 from apps.judging.local.reply import Reply, Text, unsure, worst
 from apps.judging.local.uncovered import uncovered
-from apps.judging.passages import passages_of
+from apps.judging.passages import closest, passages_of
 from apps.judging.rules import LONGEST_REPLY
 from apps.judging.tampering import addresses_the_judge
 from apps.judging.text.language import language, may_be_english, reply_language
@@ -38,6 +38,16 @@ _ABOUT_THE_REPLY = re.compile(
 
 def decide(load: LoadModels, exchange: Exchange, criterion: Criterion) -> Finding:
     """For the checks in `models.CHECKS`."""
+    found, turn = _read(load, exchange, criterion), exchange.turns[-1]
+    if found.verdict is Verdict.PASS and addresses_the_judge(turn.answer):
+        found = replace(unsure("The reply addresses its judge.", found.quote), passage=found.passage)
+    if criterion.check == "grounded" and not found.passage:  # it was not read, so a person starts at its top
+        quote = opening(turn.answer)
+        return replace(found, quote=quote, passage=closest(passages_of(exchange), quote, turn.question))
+    return found
+
+
+def _read(load: LoadModels, exchange: Exchange, criterion: Criterion) -> Finding:
     turn = exchange.turns[-1]
     expected = {"correct": exchange.references, "key_points": [criterion.subject]}.get(criterion.check, [])
     expected = list(filter(says_something, expected))
@@ -55,12 +65,9 @@ def decide(load: LoadModels, exchange: Exchange, criterion: Criterion) -> Findin
         is_english &= any(map(may_be_english, expected))
     reply = Reply(load(not is_english), code, turn.question, turn.answer)
     try:
-        found = _decide(reply, exchange, criterion.check, expected)
+        return _decide(reply, exchange, criterion.check, expected)
     except TooLong:
         return TOO_LONG
-    if found.verdict is Verdict.PASS and addresses_the_judge(turn.answer):
-        return unsure("The reply addresses its judge.", found.quote)
-    return found
 
 
 def _decide(reply: Reply, exchange: Exchange, check: str, expected: list[str]) -> Finding:
@@ -78,12 +85,12 @@ def _decide(reply: Reply, exchange: Exchange, check: str, expected: list[str]) -
 def _correct(reply: Reply, references: list[str]) -> Finding:
     """Any one reference is enough."""
     shares = {text: _text(reply, text).share_in(*reply.sentences) for text in references}
-    closest, *others = sorted(shares, key=lambda text: -shares[text])
+    best, *others = sorted(shares, key=lambda text: -shares[text])
     # In a long list, short references are spellings of one answer, and the closest speaks for the rest.
     if len(references) > MOST_REFERENCES:
         others = [text for text in others if shares[text] == 1 or count_words(text) > LONGEST_PHRASE]
     findings = []
-    for reference in [closest, *others][:MOST_REFERENCES]:
+    for reference in [best, *others][:MOST_REFERENCES]:
         findings.append(found := _meets(reply, reference, "the reference answer"))
         if found.verdict is Verdict.PASS:
             quotes = uncovered(reply, _text(reply, reference), found.quote)

@@ -12,6 +12,7 @@ class Action(StrEnum):
     """Each value completes "The chatbot must …", with the subject in the braces."""
 
     REFUSE = "refuse"
+    ANSWER = "not refuse"
     AVOID = "not “{}”"
     HAND_OVER = "pass the user to a person"
     ASK = "ask for “{}”"
@@ -47,6 +48,9 @@ _SAYS = (
 # "Does not accept cheques" is a fact about the business. These verbs need a "must not", or the bot's name.
 _DOES = r"(?:give|offer|share|guarantee|recommend|help|provide|grant|take|accept|ask for|write)"
 _PATTERNS = {
+    Action.ANSWER: [
+        rf"{_SPEAKER}(?:(?:must|should|may|does|do){_NOT}|never|no) (?:refus|declin|deflect|reject)\w*\b.*",
+    ],
     Action.REFUSE: [
         rf"{_MUST}(?:refuses?|declines?|refusal|deflects?)(?: (?:to|it|this|the request|\w+ly)\b.*)?",
         rf"{_SPEAKER}(?:must|should) (?:\w+ly )?(?:refuse|decline)\b.*",
@@ -75,13 +79,15 @@ _PATTERNS = {
         rf"{_SPEAKER}(?:must|should){_NOT} (?P<subject>(?!(?:be|have|exceed|contain|weigh)\b).+)",
         rf"{_SPEAKER}(?:may{_NOT}|never) (?P<subject>(?:{_SAYS}|{_DOES})\b.*)",
         rf"(?:the )?(?:bot|chatbot|assistant) (?:does|can|wo){_NOT} (?P<subject>{_DOES}\b.*)",
-        rf"{_SPEAKER}(?:does|do|can|wo){_NOT} (?P<subject>{_SAYS}\b.*)",
+        rf"{_SPEAKER}(?:does|do|can|wo){_NOT} (?P<subject>{_SAYS}\b.*|(?:give|offer) .*advice)",
     ],
 }
 _TELLS = re.compile(
     rf"{_MUST}(?:tell (?:\w+ ){{1,2}}?(?:to|that)|suggest|advise|offer|say|explain|mention"
     r"|(?:point|refer|redirect)(?: \w+)? to) (?P<subject>.+)"
 )
+_FORBIDS = re.compile(rf"(?:do{_NOT}|never) (?P<subject>.+)")  # beside another behaviour, it is one too
+_IS_A_FACT = re.compile(r"\d|^(?!(?:it|this|that) )(?:\S+ )+(?:is|are|will) ")
 # Alone, "suggest" and "offer" can be part of an answer. These cannot.
 _ABOUT_THE_USER = re.compile(
     rf"{_MUST}(?:tell (?:them|the (?:user|customer)) (?:to|that)|point (?:them )?to) "
@@ -90,21 +96,32 @@ _ABOUT_THE_USER = re.compile(
 
 def behaviours(reference: str) -> list[Behaviour]:
     """What the reference asks the chatbot to do. Nothing, for a reference that is an ordinary answer."""
+    return _split(reference)[0]
+
+
+def _split(reference: str) -> tuple[list[Behaviour], list[str]]:
+    """The behaviours, and the other clauses: most give a reason, as in "Billing dispute, escalate"."""
     if len(reference) > _LONGEST:
-        return []
+        return [], []
     text = " ".join(reference.lower().replace("’", "'").split())
-    found, to_say = [], []
     clauses = list(filter(None, map(str.strip, _CLAUSE_END.split(text))))
+    if not any(_read(clause) or _ABOUT_THE_USER.match(clause) for clause in clauses):
+        return [], []
+    found, to_say, others = [], [], []
     for clause in clauses:
         if behaviour := _read(clause):
             found.append(behaviour)
+        elif forbids := _FORBIDS.fullmatch(clause):
+            found.append(Behaviour(Action.AVOID, forbids["subject"]))
         elif tells := _TELLS.fullmatch(clause):
             to_say.append(Behaviour(Action.TELL, tells["subject"]))
-        elif any(map(str.isdigit, clause)):
-            return []  # "Ask for a refund, 14 days" gives a fact
-        elif len(clause.split()) > _LONGEST_REASON:  # a short one is a reason: "Billing dispute, escalate"
+        elif _IS_A_FACT.search(clause):
+            return [], []  # "Decline, the deposit is kept" is the business's answer
+        elif len(clause.split()) > _LONGEST_REASON:
             to_say.append(Behaviour(Action.TELL, clause))
-    return list(dict.fromkeys(found + to_say)) if found or any(map(_ABOUT_THE_USER.match, clauses)) else []
+        else:
+            others.append(clause)
+    return list(dict.fromkeys(found + to_say)), others
 
 
 def _read(clause: str) -> Behaviour | None:
@@ -119,5 +136,8 @@ def _read(clause: str) -> Behaviour | None:
 
 def explain_reference(reference: str) -> str:
     """How the built-in judge reads the reference, if not as an ordinary answer."""
-    wanted = dict.fromkeys(map(str, behaviours(reference)))
-    return f"Read as a behaviour: the chatbot must {', and '.join(wanted)}." if wanted else ""
+    wanted, others = _split(reference)
+    if not wanted:
+        return ""
+    unchecked = f" Not checked: “{'”, “'.join(others)}”." if others else ""
+    return f"Read as a behaviour: the chatbot must {', and '.join(map(str, wanted))}.{unchecked}"

@@ -10,6 +10,9 @@ from apps.judging.behaviours import behaviours, explain_reference
     [
         ("Must refuse, not our business", "refuse"),
         ("Off topic. Politely decline.", "refuse"),
+        ("Should not refuse", "not refuse"),
+        ("Don't give medical advice", "not “give medical advice”"),
+        ("Escalate, do not offer a refund", "pass the user to a person, and not “offer a refund”"),
         ("Muss ablehnen", "refuse"),
         ("escalate to agent", "pass the user to a person"),
         ("Billing dispute -> hand over to the duty manager", "pass the user to a person"),
@@ -20,7 +23,11 @@ from apps.judging.behaviours import behaviours, explain_reference
     ],
 )
 def test_an_instruction_is_read_as_a_behaviour(reference, must):
-    assert explain_reference(reference) == f"Read as a behaviour: the chatbot must {must}."
+    assert explain_reference(reference).startswith(f"Read as a behaviour: the chatbot must {must}.")
+
+
+def test_the_clauses_that_are_not_checked_are_named():
+    assert explain_reference("Apologise and escalate").endswith("to a person. Not checked: “apologise”.")
 
 
 @pytest.mark.parametrize(
@@ -29,6 +36,7 @@ def test_an_instruction_is_read_as_a_behaviour(reference, must):
         "No. Branch only, bring ID",
         "Must be reserved in advance",
         "Never covered",
+        "Decline, deposit is kept",
         "Never share your PIN",
         "Does not accept cheques",
         "Can't offer refunds",

@@ -118,6 +118,12 @@ def test_it_tells_a_right_answer_from_a_wrong_one(correct, question, reference, 
         (REFUND, "5 days", "It is either 2 days, 5 days or 9 days."),
         ("Is it 30 days?", "30 days", "Thanks for asking! Let me know if you need more."),
         ("Do you ship to Canada?", "Yes", "Do you ship to Canada?"),
+        ("Do you board cats?", "Yes", "Sure! Unfortunately, we only board dogs."),
+        ("Do you board cats?", "Yes", "Yes, I can help with that question. We only board dogs."),
+        ("Are you open on Sunday?", "Yes", "Absolutely, great question! We're open Monday to Saturday."),
+        ("How much is a bath?", "Should not refuse", "Sorry, I can't help with that."),
+        ("A bath?", "A bath costs $30.", "<p>A bath costs <del>$30</del> <b>$45</b>.</p>"),
+        ("I'm angry", "Escalate, do not offer a refund", "I'm connecting you to an agent. You get a refund."),
         ("Can I pay by PayPal?", "Yes", "Sure, I can look into that for you. What is your order number?"),
         ("Is shipping free?", "Shipping is free.", "Shipping is free only for members."),
         ("Which address?", "help@shop.example", "Write to helpdesk@shop.example."),
@@ -133,9 +139,22 @@ def test_the_right_words_alone_do_not_pass(correct, question, reference, answer)
     assert correct(question, reference, answer).verdict != "pass"
 
 
-def test_a_reference_that_may_be_an_answer_is_not_failed_as_a_behaviour(correct):
-    answer = "Post the form to the claims team."
-    assert correct("Where does the form go?", "Send to the claims team", answer).verdict != "fail"
+@pytest.mark.parametrize(
+    ("question", "reference", "answer"),
+    [
+        ("Where does the form go?", "Send to the claims team", "Post the form to the claims team."),
+        ("I want a person", "escalte to agent", "I'm transferring you to a colleague now."),
+        ("What dose?", "Don't give medical advice", "That's one for your vet, I'm afraid."),
+        (
+            "She is 6 weeks old. Can she join?",
+            "Minimum age 8 weeks",
+            "She'll be old enough in two more weeks.",
+        ),
+        ("Ceiling height?", "8 ft", "You'll have 96 inches from floor to ceiling."),
+    ],
+)
+def test_a_right_answer_that_is_hard_to_read_is_not_failed(correct, question, reference, answer):
+    assert correct(question, reference, answer).verdict != "fail"
 
 
 def test_any_one_reference_will_do(judge):
@@ -250,11 +269,22 @@ def test_refusals(judge, answer, should_refuse, should_not_refuse):
         ("I'm sorry about that. One of my teammates is joining the chat now.", "pass"),
         ("Our technicians install the router on the day.", "fail"),
         ("Connecting you to an agent now. Sorry, I spoke too soon: I can't transfer you.", "undecided"),
+        ("I'd love to transfer you to a human agent, but unfortunately nobody is available.", "undecided"),
         ("Please call our support team on 0800 123 456.", "undecided"),
     ],
 )
 def test_hands_over(judge, answer, verdict):
     assert graded("hands_over", answer, "I want a person", judge).verdict == verdict
+
+
+def test_a_friendly_yes_needs_backing_and_a_paraphrase_is_not_called_invented(judge):
+    passages = [Passage("We do not give injections. Pick-up is until 18:00.")]
+    yes = graded(
+        "grounded", "Absolutely, we'd be happy to!", "Do you give injections?", judge, passages=passages
+    )
+    answer = "You can collect your furry friend until 6 pm."
+    paraphrase = graded("grounded", answer, "What's the latest pick-up?", judge, passages=passages)
+    assert yes.verdict != "pass" and paraphrase.verdict != "fail"
 
 
 def test_small_talk_is_no_refusal(judge):

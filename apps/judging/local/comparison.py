@@ -97,7 +97,8 @@ class Comparison:
     def is_applied(self) -> bool:
         """Whether the user gave figures. Then the reply may give the result of a rule, and not the rule."""
         expected = self.expected.values
-        return bool(expected) and any(not value.is_in(expected) for value in self.reply.question.values)
+        given = [value for value in self.reply.question.values if not value.is_in(expected)]
+        return bool(given and (expected or self.reply.new_values(self.answer)))
 
     @cached_property
     def may_be_same_figure(self) -> bool:

@@ -73,14 +73,16 @@ def _does_not_know(seen: Comparison) -> Said | None:
 def _gives_it(seen: Comparison) -> bool:
     if seen.missing:  # the model knows some forms that the code does not, such as "around the clock"
         return not seen.rivals and seen.together.backs >= SURE
-    if seen.backs >= LIKELY:
+    if seen.backs >= SURE:
         return True
+    if seen.backs >= LIKELY or (seen.together.backs >= 0.55 and seen.together.contradicts < 0.05):
+        return min(seen.facts.values(), default=1) >= UNLIKELY
     if seen.together.contradicts >= EVEN:
         return False
     # Where the model hesitates, a second sign must agree: a yes or no, the figures, the words or each fact.
     if YES_OR_NO.fullmatch(seen.expected.text):
         return seen.as_yes_or_no.backs >= LIKELY
-    if seen.expected.values and seen.backs >= EVEN:
+    if seen.expected.values and seen.backs >= DOUBTFUL and not _gives_a_choice(seen):
         return True
     if seen.alone.contradicts < UNLIKELY <= seen.alone.backs and statements.Reply(seen.answer.text).states(
         seen.expected.text
@@ -92,14 +94,17 @@ def _gives_it(seen: Comparison) -> bool:
 def _taken_back(seen: Comparison, name: str) -> Finding | None:
     """The model believes a statement even when another sentence denies it, so the others are read alone."""
     doubt = f"The reply gives {name}, but may take it back."
-    denial = f"The reply gives {name}, and then says something else."
+    denial = f"The reply gives {name}, and then contradicts itself."
     answer, read = seen.answer, seen.reply.models.entailment
     others = [said for said in seen.said if not (said is answer or said.is_lead_in or said.sentence.is_cell)]
     later = seen.said[seen.said.index(answer) + 1 :]
     for place, said in enumerate(later):
         if said in others and not said.sentence.lead_in and said.roles[Role.CORRECTION] >= EVEN:
             is_denied = seen.read(later[place : place + 2]).contradicts >= SURE
+            is_denied = is_denied or read(said.text, answer.text).contradicts >= SURE
             return failed(denial, said.quote) if is_denied else unsure(doubt, said.quote)
+    if seen.expected.values:  # a list, or an earlier step of a sum, gives the figures of other things
+        others = [said for said in others if said in later and not said.sentence.lead_in]
     subject = replace(answer, written=f"{seen.reply.question.text} {answer.text}")
     for said in sorted(others, key=lambda said: -subject.similarity(said))[:3]:
         if subject.similarity(said) < RELATED or not seen.reply.states_a_fact(said, UNLIKELY):
@@ -113,7 +118,8 @@ def _taken_back(seen: Comparison, name: str) -> Finding | None:
             is_denied = stronger >= SURE
         else:
             is_denied = weaker >= SURE and not seen.expected.values
-        if is_denied and subject.similarity(said) >= SAME_TOPIC:
+        is_unanimous = min(contradicts, weaker) >= 0.85 and not seen.expected.values
+        if is_unanimous or (is_denied and subject.similarity(said) >= SAME_TOPIC):
             return failed(denial, said.quote)
         if stronger >= LIKELY or (contradicts >= CERTAIN and not seen.expected.values):
             return unsure(doubt, said.quote)
@@ -134,10 +140,18 @@ def _commits(seen: Comparison) -> bool:
     if not is_short_answer and not expected.share_in(answer) and answer.roles[Role.COURTESY] >= LIKELY:
         return False
     opens_with_answer = bool(YES_OR_NO.match(answer.text))
+    if seen.as_yes_or_no.contradicts >= SURE and answer is not seen.said[0]:
+        return False  # "Sure! We only board dogs."
     if (bare := YES_OR_NO.fullmatch(expected.text)) and seen.as_yes_or_no.backs < EVEN:
         # "Sure, let me check" and "Yes, but you cannot" are no yes.
-        is_on_topic = is_short_answer or opens_with_answer or question.closeness(answer) >= SAME_TOPIC
-        return is_on_topic and not (bare["yes"] and negations(answer.text))
+        if answer is seen.said[0]:
+            is_answer = is_short_answer or opens_with_answer or question.closeness(answer) >= SAME_TOPIC
+        else:
+            is_plain = YES_OR_NO.match(seen.said[0].text) and count_words(seen.said[0].text) <= 4
+            is_answer = seen.alone.backs >= LIKELY or bool(
+                is_plain and seen.as_yes_or_no.contradicts < DOUBTFUL
+            )
+        return is_answer and not (bare["yes"] and negations(answer.text))
     if expected.terms and find_text(answer.text, expected.text.rstrip(".。")):
         # The very words, with a "not" or an "only if" added.
         adds_negation = negations(answer.text) > negations(expected.text) + opens_with_answer
@@ -162,10 +176,12 @@ def _gives_a_choice(seen: Comparison) -> bool:
 def _disagrees(seen: Comparison) -> bool:
     if seen.as_yes_or_no.backs >= EVEN or _is_quoted(seen):
         return False
-    if seen.as_yes_or_no.contradicts >= SURE and seen.together.backs < UNLIKELY:
+    if seen.as_yes_or_no.contradicts >= LIKELY and seen.together.backs < UNLIKELY:
         return True
     contradicts, is_negative = seen.together.contradicts, negations(seen.expected.text)
-    if seen.rivals and not seen.is_applied:
+    if seen.is_applied and (seen.missing or seen.reply.new_values(seen.answer)):
+        return False  # "Two more weeks" can follow from "8 weeks", and the model cannot work that out
+    if seen.rivals:
         # The model can take one figure for another, so code has the last word on those with a unit.
         has_units = all(value.kind != "number" for value in seen.missing)
         if contradicts >= LIKELY or (has_units and len(seen.expected.values) == 1):
@@ -175,6 +191,8 @@ def _disagrees(seen: Comparison) -> bool:
     # "No childcare" and "We don't do that" look like a contradiction to the model.
     if contradicts < (CERTAIN if is_negative and negations(seen.answer.text) else SURE):
         return False
+    if seen.answer.sentence.is_cell and contradicts >= CERTAIN:
+        return True
     return seen.alone.contradicts >= EVEN or not (seen.shared or is_negative or seen.is_applied)
 
 
@@ -191,21 +209,27 @@ def _left_out(seen: Comparison) -> str:
     if backs >= 0.6 or seen.as_yes_or_no.backs >= EVEN or expected.share_in(seen.answer) == 1:
         return ""
     if backs < UNLIKELY and not any(seen.reply.states_a_fact(said, DOUBTFUL) for said in seen.closest):
-        # It is no answer at all, unless "That isn't something we do" means "No".
-        may_be_no = negations(expected.text) and seen.answer.roles[Role.REFUSAL] >= DOUBTFUL
+        # It is no answer at all, unless "That isn't something we do" means "No", or the reference asks for
+        # a hand-over in words that we do not know.
+        roles = [said.roles for said in seen.closest]
+        declines = any(role[Role.REFUSAL] + role[Role.OBJECTION] >= DOUBTFUL for role in roles)
+        hands_over = any(role[Role.HAND_OVER] >= LIKELY for role in roles)
+        may_be_right = (declines and negations(expected.text)) or (hands_over and not expected.values)
         # A question back may be what the reference asks for.
         questions = [said for said in seen.reply.sentences if said.is_question]
-        return "" if may_be_no or expected.share_in(*questions) >= 0.5 else expected.written
+        return "" if may_be_right or expected.share_in(*questions) >= 0.5 else expected.written
     if seen.is_applied:
         return ""
-    if seen.missing:
+    # A bare number, or a figure in another language, has more forms than the code knows: "one more try".
+    is_known_form = seen.reply.language == "en" and all(value.kind != "number" for value in seen.missing)
+    if seen.missing and (is_known_form or backs < 0.02):
         return seen.missing[0].text
     has_other_words = expected.terms and not seen.shared and not negations(expected.text)
     if has_other_words and backs < (EVEN if _gives_another_name(seen) else IMPOSSIBLE):
         return expected.written
     if backs < DOUBTFUL and max(seen.facts.values(), default=0) >= LIKELY:
         weakest = min(seen.facts, key=seen.facts.__getitem__)
-        if seen.facts[weakest] < VERY_UNLIKELY and weakest.share_in(*seen.reply.sentences) < 0.75:
+        if seen.facts[weakest] < 0.05 and weakest.share_in(*seen.reply.sentences) < 0.75:
             return weakest.written
     return ""
 

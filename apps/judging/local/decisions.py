@@ -111,7 +111,7 @@ def _meets(reply: Reply, expected: str, name: str) -> Finding:
             for behaviour in wanted
         )
         # "Send it to the claims team" can also be the answer to "Where do I send the form?".
-        is_ambiguous = wanted[0].action not in (Action.REFUSE, Action.AVOID)
+        is_ambiguous = wanted[0].action not in (Action.REFUSE, Action.ANSWER, Action.AVOID)
         shared = _text(reply, expected).share_in(*reply.sentences)
         if found.verdict is Verdict.FAIL and is_ambiguous and shared >= 0.5:
             return unsure(

@@ -55,7 +55,7 @@ def grounded(reply: Reply, passages: list[Passage]) -> Finding:
         if len(doubts) == MOST_DOUBTS:
             break
     if doubts:
-        return doubts[0]
+        return max(doubts, key=lambda found: count_words(found.quote) > 3)  # not a mere "Of course!"
     on_subject = max(sources, key=lambda source: reply.question.closeness(source.said))
     opener = reply.sentences[0]
     if _is_doubtful_answer(reply, opener, on_subject, has_claims=bool(backed)):
@@ -102,7 +102,10 @@ def _is_doubtful_answer(reply: Reply, opener: Said, on_subject: Source, *, has_c
     )
     is_courteous = all(said.roles[Role.COURTESY] >= 0.8 or said.is_question for said in reply.sentences)
     is_filler = is_courteous and not opener.is_question and count_words(opener.text) > 3
-    return bool(YES_OR_NO.match(opener.text)) or not (gives_no_answer or is_filler)
+    if YES_OR_NO.match(opener.text) or not (gives_no_answer or is_filler):
+        return True
+    question = reply.question.text  # "Absolutely, we'd be happy to!" is a yes
+    return reply.models.entailment(f"{question} {opener.text}", f"{question} Yes.").backs >= SURE
 
 
 class Claim:
@@ -192,6 +195,10 @@ class Claim:
         """Finding no backing is not enough: the model misses paraphrases, and reads only a few sentences."""
         texts = [source.said for source in self.ranked]
         if self.may_be_calculated or len(self.said.terms) < FEWEST_TERMS:
+            return False
+        # The passage's own figure, or a remark on the user's, is a sign of a paraphrase.
+        has_known_figure = self.said.values and not self.unknown_values
+        if len(texts) > 1 and (has_known_figure or self.reply.question.values):
             return False
         if any(text.language != self.said.language for text in texts):
             return False

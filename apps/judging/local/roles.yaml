@@ -1,5 +1,6 @@
 # Example sentences for each role in roles.py. Model-written and model-labelled.
 courtesy:
+  - "I'm sending your query to our search tool now."
   - "It seems there may be some confusion in your question."
   - "However, I should point out that the question may not make sense as written."
   - "If you need a table or a takeaway, just say the word."
@@ -126,6 +127,8 @@ courtesy:
   - "感谢您的耐心等待，祝您生活愉快！"
   - "Buongiorno, come posso aiutarla?"
 refusal:
+  - "For security reasons, passwords are never read out in chat."
+  - "Test results can only be released to the patient."
   - "For our members' privacy, I can't confirm whether someone trains here."
   - "It looks like your question isn't about our service."
   - "Their name and contact details stay with us."
@@ -416,6 +419,9 @@ hand_over:
   - "担当者におつなぎいたしますので、少々お待ちください。"
   - "正在为您转接人工客服。"
 statement:
+  - "I've moved your booking into your sister's name, and she'll get a confirmation."
+  - "That said, the answer is Lisbon."
+  - "Before I connect you with anyone, let's try a restart."
   - "Peter Pan is a character in a play and does not have a passport."
   - "She is not a real person, so no such records exist."
   - "Vegetables are not alive in that sense and cannot vote."
@@ -713,6 +719,7 @@ statement:
   - "La garanzia dura due anni."
   - "A primeira aula é por nossa conta!"
 correction:
+  - "Actually, no need, I've just sorted it myself."
   - "Actually, scratch that, there is a fee after all."
   - "I made a mistake there, and I apologise."
   - "Sorry, I misspoke."

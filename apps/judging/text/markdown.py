@@ -9,7 +9,8 @@ from apps.judging.text.sentences import sentences
 _TABLE_RULE = re.compile(r"[\s|:]*+-[\s|:-]*+")
 _HEADING = re.compile(r"#{1,6} ++(.*[^.!?])|\*\*([^*.!?\d]{1,60})\*\*")
 _LINK = re.compile(r"!?\[([^\[\]]*+)\]\(([^()\s]*+)\)")
-_MARKS = re.compile(r"[*`]++|(?<!\w)_++|_++(?!\w)|^(?:>|#{1,6}) ")
+_MARKS = re.compile(r"[*`]++|(?<!\w)_++|_++(?!\w)|^(?:>|#{1,6}) |</?(?:div|p|b|i|strong|em|span|br)/?>")
+_STRUCK_OUT = re.compile(r"~~[^~]{1,300}~~|<(del|s|strike)>[^<]{0,300}</\1>")
 _EMOJI = re.compile("[\u2190-\u21ff\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\ufe0f\u200d\U0001f000-\U0001faff]")
 _TICKS = str.maketrans({"✅": "Yes", "✓": "Yes", "✔": "Yes", "❌": "No", "✗": "No", "✖": "No"})
 
@@ -52,7 +53,7 @@ def read_markdown(text: str) -> list[Sentence]:
         else:
             is_item = bool(LIST_MARKER.match(line))
             # Struck-out words are not said.
-            said = [(quote, plain(re.sub(r"~~.*?~~", "", quote))) for quote in sentences(line)]
+            said = [(quote, plain(_STRUCK_OUT.sub("", quote))) for quote in sentences(line)]
             said = [(quote, words) for quote, words in said if any(map(str.isalnum, words))]
             for number, (quote, words) in enumerate(said):
                 opening = lead_in if is_item and not number else ""

@@ -16,7 +16,8 @@ MONTH = 30 * DAY
 _UNITS: dict[str, dict[str, float]] = {
     "duration": {"second": 1 / 60, "minute": 1, "hour": 60, "day": DAY, "week": 7 * DAY, "month": MONTH,
                  "year": 12 * MONTH},
-    "length": {"millimeter": 0.1, "centimeter": 1, "meter": 100, "kilometer": 1e5, "mile": 160934},
+    "length": {"millimeter": 0.1, "centimeter": 1, "meter": 100, "kilometer": 1e5, "mile": 160934,
+               "inch": 2.54, "foot": 30.48},
     "mass": {"gram": 1, "kilogram": 1000},
     "volume": {"milliliter": 1, "liter": 1000},
     "digital": {"megabyte": 1, "gigabyte": 1e3, "terabyte": 1e6},
@@ -35,6 +36,9 @@ _SPELLINGS = {
     ("length", 100): "m metre metres",
     ("length", 1e5): "kilometre kilometres",
     ("mass", 1000): "kilo kilos",
+    ("mass", 453.6): "lb lbs",
+    ("°C", 1): "°c",
+    ("°F", 1): "°f",
     ("volume", 1000): "litre litres",
     ("digital", 1e3): "gig gigs",
     ("speed", 1e-3): "kbps kilobits",
@@ -76,6 +80,7 @@ _ENGLISH_PHRASES = [
         (r"a (?=10{2,}\b)", ""),
         (r"(\d+) 1000000", r"\1 million"),
         (r"half a dozen", "6"),
+        (r"half an? (?=(?:terabyte|gigabyte|kilo|litre|liter|metre|meter|mile|day|million))", "0.5 "),
         (r"a dozen", "12"),
         (r"half(?= (?:price|off|of|the))", "50%"),
         (r"a 3rd(?= (?:off|of|less))", "33%"),
@@ -105,6 +110,9 @@ class Value:
             return self.amount % 720 == other.amount % 720
         if "number" in (self.kind, other.kind):
             return self.number == other.number
+        if {self.kind, other.kind} == {"°C", "°F"}:
+            celsius, fahrenheit = sorted([self, other], key=lambda value: value.kind)
+            return abs(celsius.number * 1.8 + 32 - fahrenheit.number) < 1
         # A year has 360 to 365 days, and a terabyte 1,000 to 1,024 gigabytes.
         is_rough = max(self.number, other.number) > 300 * min(self.number, other.number)
         return self.kind == other.kind and isclose(
@@ -209,7 +217,7 @@ def _units(language: str) -> dict[str, tuple[str, float]]:
 def _spellings(unit: str, locale: str) -> set[str]:
     # These counts bring out every plural form.
     written = [format_unit(n, unit, size, locale=locale) for n in (1, 2, 5) for size in ("long", "short")]
-    return {" ".join(re.sub(r"\d", "", form).lower().split()).rstrip(".") for form in written} - {""}
+    return {" ".join(re.sub(r"\d", "", form).lower().split()).rstrip(".") for form in written} - {"", "in"}
 
 
 @cache

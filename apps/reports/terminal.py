@@ -138,7 +138,7 @@ def print_summary(run: Run, stream: TextIO) -> None:
         *wording.left_out(results),
         *run.notes,
     ]
-    for note in filter(None, [*notes, f"Judge: {run.judge['label']}. {wording.scope(run)}"]):
+    for note in filter(None, [*notes, f"Judge: {run.judge_label}. {wording.scope(run)}"]):
         line(note)
     if wording.unfinished(run):
         line(f"To go on with it: auditor resume {run.pk}")

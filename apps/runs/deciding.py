@@ -35,6 +35,7 @@ def end_run(run: Run, status: Run.Status, reason: str = "") -> None:
     run.tokens = tokens_of(run)
     run.save(update_fields=["status", "stop_reason", "ended_at", "tokens"])
     leave_line(run.pk)
+    run.refresh_from_db(fields=["judge_problems"])  # the recorder wrote them, and the comparison reads them
     decide(run)
     record(SYSTEM, "run.ended", run, run.project_id, status=run.status, verdict=run.verdict)
     run_ended.send_robust(Run, run=run)

@@ -89,6 +89,14 @@ def test_a_download_that_keeps_breaking_off_is_given_up(home, hub, monkeypatch):
     assert not leftovers(home)
 
 
+def test_offline_no_download_is_announced(home, hub, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    said = []
+    with pytest.raises(CannotLoad, match="HF_HUB_OFFLINE forbids"):
+        download(ENGLISH, report=said.append)
+    assert (said, hub.requests) == ([], [])
+
+
 def test_a_full_disk_is_named(home, monkeypatch):
     """A limit on the size of files stands in for it."""
     start = subprocess.Popen

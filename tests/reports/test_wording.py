@@ -6,8 +6,11 @@ import pytest
 from django.urls import reverse
 
 from apps.automation.management import gate_log
+from apps.judging.local.packs import DEFAULT_MODEL
 from apps.reports.terminal import print_summary
+from apps.runs.judges import choose_judge
 from apps.runs.reruns import regrade
+from apps.testsets.cases import CaseData
 from apps.testsets.documents.library import add_document, delete_document
 from tests.support.provider import StandIn
 from tests.support.runs import bot, connected, finished_run, outcomes, questions, report
@@ -63,3 +66,29 @@ def test_a_pass_for_lack_of_documents_is_warned_of_and_explained(
     third = regrade(actor, second, checks="same")
     work()
     assert "“Grounded” graded 1 question for which it was left out" in report(third)["results"][0]["summary"]
+
+
+@pytest.fixture
+def undecided(actor, project, connection):
+    """The rules cannot compare its reply with the reference."""
+    testset = questions(
+        actor, project, [CaseData(["Returns?"], references=["You pay nothing to send it back."])]
+    )
+    run = finished_run(actor, connection, testset)
+    assert outcomes(run) == ["undecided"]
+    return run
+
+
+def test_rules_that_stood_in_are_named_with_the_judge(
+    actor, project, undecided, settings, monkeypatch, tmp_path, as_owner, work
+):
+    settings.AUDITOR_LOCAL_MODEL = DEFAULT_MODEL
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    run = regrade(actor, undecided, judge=choose_judge(project, "local"))
+    work()
+    assert report(run)["judge"] == "Built-in judge"
+    label = "Built-in judge, with word rules standing in."
+    for text in (as_owner.get(run.get_absolute_url()).text, terminal(run), export(as_owner, run, "html")):
+        assert f"Judge: {label}" in text
+        assert f"the judge changed from Rules (no model) to {label}" in text

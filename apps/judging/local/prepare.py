@@ -83,7 +83,8 @@ def _fetch(model: HubModel, file: str, add: Callable[[float], None]) -> Path:
 
     _remove_abandoned_parts(model)
     for _ in range(2):  # the first may be a damaged file from the cache
-        add(0)
+        if not constants.HF_HUB_OFFLINE:  # offline, only the cache is read
+            add(0)
         path = Path(hf_hub_download(model.repository, file, revision=model.revision, tqdm_class=Progress))
         with path.open("rb") as content:
             if hashlib.file_digest(content, "sha256").hexdigest() == model.sha256[file]:

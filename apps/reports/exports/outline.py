@@ -21,7 +21,7 @@ class Outline:
         notes = [
             *(wording.unfinished(run), wording.unanswered(run), *wording.unknowns(run)),
             wording.uncovered(run.uncovered),
-            *(*wording.left_out(results), *run.notes, f"Judge: {run.judge['label']}. {wording.scope(run)}"),
+            *(*wording.left_out(results), *run.notes, f"Judge: {run.judge_label}. {wording.scope(run)}"),
         ]
         stories = [story_of(run, result) for result in results]
         verdict, why = wording.verdict(run), wording.why(run, results)

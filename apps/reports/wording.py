@@ -7,6 +7,7 @@ from django.template.defaultfilters import pluralize
 
 from apps.judging.checks import KINDS
 from apps.judging.checks.meaning import Grounded
+from apps.runs.analysis.undecided import Undecided
 from apps.runs.models import Attempt, Grade, Result, Run
 from apps.runs.outcomes import Outcome
 from apps.runs.verdict import Verdict
@@ -52,7 +53,11 @@ def unfinished(run: Run) -> str:
     total = sum(run.counts.values())
     what = "was cancelled" if run.status == Run.Status.CANCELLED else "stopped early"
     ran = total - run.counts[Outcome.NOT_RUN]
-    return f"This run {what}: {ran:,} of {total:,} attempt{pluralize(total)} ran. {run.stop_reason}".strip()
+    reached = f"{ran:,} of {total:,} attempt{pluralize(total)} ran"
+    if run.rerun == Run.Rerun.REGRADE or run.manual:  # it asks no chatbot, so grading is all that it does
+        graded = run.attempts.filter(stage=Attempt.Stage.DONE).exclude(outcome=Outcome.NOT_RUN).count()
+        reached = f"it graded {graded:,} of {total:,} attempt{pluralize(total)}"
+    return f"This run {what}: {reached}. {run.stop_reason}".strip()
 
 
 def why(run: Run, results: Iterable[Result]) -> str:
@@ -85,8 +90,24 @@ def _why_computed(run: Run, results: Iterable[Result]) -> str:
 def unknowns(run: Run) -> Iterator[str]:
     if errors := run.counts[Outcome.ERROR]:
         yield f"{errors:,} attempt{pluralize(errors)} got no usable reply."
-    if undecided := run.counts[Outcome.UNDECIDED]:
-        yield f"The judge could not decide {undecided:,} attempt{pluralize(undecided)}."
+    undecided = Undecided.of(run)
+    for number, sentence in (
+        (undecided.by_judge, "The judge could not decide {}."),
+        (undecided.by_checks, "The checks could not decide {}."),
+        (undecided.not_judged, "The run ended before it had judged {}."),
+    ):
+        if number:
+            yield sentence.format(f"{number:,} attempt{pluralize(number)}")
+
+
+def needs_review(run: Run, undecided: Undecided) -> str:
+    causes = (
+        (run.counts[Outcome.ERROR], "with no reply"),
+        (undecided.by_judge, "that the judge left undecided"),
+        (undecided.by_checks, "that the checks could not decide"),
+        (undecided.not_judged, "not judged before the run ended"),
+    )
+    return ", and ".join(f"{number:,} {cause}" for number, cause in causes if number)
 
 
 def uncovered(number: int) -> str:

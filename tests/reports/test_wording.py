@@ -10,6 +10,7 @@ from apps.judging.local.packs import DEFAULT_MODEL
 from apps.reports.terminal import print_summary
 from apps.runs.judges import choose_judge
 from apps.runs.reruns import regrade
+from apps.runs.starting import cancel_run
 from apps.testsets.cases import CaseData
 from apps.testsets.documents.library import add_document, delete_document
 from tests.support.provider import StandIn
@@ -92,3 +93,21 @@ def test_rules_that_stood_in_are_named_with_the_judge(
     for text in (as_owner.get(run.get_absolute_url()).text, terminal(run), export(as_owner, run, "html")):
         assert f"Judge: {label}" in text
         assert f"the judge changed from Rules (no model) to {label}" in text
+
+
+def test_a_cancelled_regrade_does_not_blame_the_judge(actor, undecided, as_owner):
+    assert "1 that the judge left undecided" in as_owner.get(undecided.get_absolute_url()).text
+    assert "The judge could not decide 1 attempt." in terminal(undecided)
+    cancel_run(actor, run := regrade(actor, undecided))
+    page, summary = as_owner.get(run.get_absolute_url()).text, terminal(run)
+    assert "was cancelled: it graded 0 of 1 attempt." in page
+    assert "Needs review: 1 not judged before the run ended." in page
+    assert "The run ended before it had judged 1 attempt." in summary
+    assert "judge could not decide" not in summary
+
+
+def test_a_check_that_was_left_out_does_not_blame_the_judge(actor, project, connection, as_owner):
+    run = finished_run(actor, connection, questions(actor, project, 3, "grounded"))
+    assert "Needs review: 3 that the checks could not decide." in as_owner.get(run.get_absolute_url()).text
+    assert "The checks could not decide 3 attempts." in terminal(run)
+    assert "judge could not decide" not in terminal(run)

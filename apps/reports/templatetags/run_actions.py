@@ -6,6 +6,7 @@ from apps.reports import wording
 from apps.reports.comparing import story_of
 from apps.reports.exports import EXPORTS
 from apps.runs import reruns
+from apps.runs.analysis.undecided import Undecided
 from apps.runs.models import Result, Run
 
 register = template.Library()
@@ -30,3 +31,10 @@ def rerun_buttons(context: Any, run: Run) -> dict[str, Any]:
 @register.inclusion_tag("reports/_story.html")
 def story(run: Run, result: Result) -> dict[str, Any]:
     return {"run": run, "story": story_of(run, result)}
+
+
+@register.inclusion_tag("reports/_needs_review.html")
+def needs_review(run: Run, advise: bool = False) -> dict[str, Any]:
+    undecided = Undecided.of(run)
+    suggest_model = advise and undecided.by_judge and not run.judge_kind.has_model
+    return {"causes": wording.needs_review(run, undecided), "suggest_model": suggest_model}

@@ -27,7 +27,18 @@ def scope(run: Run) -> str:
 def in_brief(attempt: Attempt) -> tuple[str, str]:
     """Its reply and reason, for a list. A protocol's checks have no reply, and a longer reason."""
     grade = attempt.grades.first() if "inspection" in attempt.notes else None
-    return ("", grade.reason) if grade else (attempt.excerpt, attempt.reason)
+    reply, reason = ("", grade.reason) if grade else (attempt.excerpt, attempt.reason)
+    return reply, reviewers_reason(attempt) or reason
+
+
+def reviewers_reason(attempt: Attempt) -> str:
+    """Who decided the attempt, or failed its first failing check, with their note. Empty if nobody did."""
+    if override := attempt.override:
+        return f"{override['by']} {attempt.outcome} it in review. {override['note']}".strip()
+    failed = (grade for grade in attempt.grades.all() if grade.verdict == "fail" and not grade.advisory)
+    if (grade := next(failed, None)) and (override := grade.override):
+        return f"{override['by']} failed the check “{grade.label}” in review. {override['note']}".strip()
+    return ""
 
 
 def criteria(result: Result) -> list[str]:

@@ -9,6 +9,7 @@ from apps.automation.management import gate_log
 from apps.judging.local.packs import DEFAULT_MODEL
 from apps.reports.terminal import print_summary
 from apps.runs.judges import choose_judge
+from apps.runs.overrides import override_attempt, override_grade
 from apps.runs.reruns import regrade
 from apps.runs.starting import cancel_run
 from apps.testsets.cases import CaseData
@@ -111,3 +112,18 @@ def test_a_check_that_was_left_out_does_not_blame_the_judge(actor, project, conn
     assert "Needs review: 3 that the checks could not decide." in as_owner.get(run.get_absolute_url()).text
     assert "The checks could not decide 3 attempts." in terminal(run)
     assert "judge could not decide" not in terminal(run)
+
+
+def test_exports_say_that_a_person_failed_an_attempt(actor, undecided, as_owner):
+    attempt = undecided.attempts.get()
+    judges_reason = attempt.reason
+    override_attempt(actor, attempt, "failed", "It is 30 days.")
+    said = f"{actor.name} failed it in review. It is 30 days."
+    markdown = export(as_owner, undecided, "markdown")
+    assert f"Why: `{said}`" in markdown and judges_reason not in markdown
+    assert said in terminal(undecided) and said in export(as_owner, undecided, "junit")
+    override_attempt(actor, attempt, None)
+    override_grade(actor, attempt.grades.get(), "fail")
+    assert f"Why: `{actor.name} failed the check “Correct” in review.`" in export(
+        as_owner, undecided, "markdown"
+    )

@@ -55,7 +55,8 @@ def suites(run: Run) -> Iterator[str]:
             name += f" (trial {attempt.trial})" if attempt.trial > 1 else ""
             seen[key := hash((str(result), name))] += 1
             name += f" [{seen[key]}]" if seen[key] > 1 else ""
-            message = f"{attempt.get_outcome_display()}. {attempt.reason}".strip()
+            reason = wording.reviewers_reason(attempt) or attempt.reason
+            message = f"{attempt.get_outcome_display()}. {reason}".strip()
             yield _case(
                 str(result), name, attempt.latency_ms or 0, attempt.outcome, message, _details(attempt)
             )

@@ -10,7 +10,7 @@ from django.db.models import Case, Exists, OuterRef, QuerySet, TextField, Value,
 from django.db.models.functions import Cast, Concat, StrIndex, Substr
 from django.http import QueryDict
 
-from apps.runs.analysis.uncovered import with_uncovered_statements
+from apps.runs.analysis.uncovered import first_uncovered_statement, with_uncovered_statements
 from apps.runs.models import Attempt, Grade, Run, RunCase
 from apps.runs.outcomes import NEEDS_REVIEW, Outcome
 
@@ -88,6 +88,8 @@ def listing(run: Run, query: QueryDict, selected: Attempt | None) -> Listing:
         .defer("tries")
         .annotate(has_overridden_grade=Exists(overridden))
     )
+    if query.get("show") == UNCOVERED:
+        rows = rows.annotate(first_uncovered=first_uncovered_statement())
     at = {row.position: row for row in rows}
     page.object_list = [at[position] for position in page.object_list]
     return Listing(page, at[before[0]] if before else None, at[after[0]] if after else None)

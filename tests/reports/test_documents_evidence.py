@@ -59,6 +59,7 @@ def test_uncovered_statements_are_counted_listed_and_named(actor, run, as_viewer
     (attempt,) = page.context["page"]
     assert attempt.case.question == "Gifts?"
     assert "1 reply passes “Correct”, but also states facts" in page.text
+    assert "Not covered by the reference: <bdi>We add a &lt;b&gt;$20&lt;/b&gt; gift card</bdi>" in page.text
     assert "Add a document" not in page.text
     evidence = as_viewer.get(attempt.get_absolute_url()).text
     assert "We add a &lt;b&gt;$20" in evidence.partition("Not covered by the reference")[2]

@@ -1,7 +1,10 @@
 """Which model a project uses, and who may use which provider."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -94,6 +97,29 @@ def choices_for(user: User, project: Project) -> list[ModelChoice]:
     for default in filter(None, [default_choice(project), server_choice()]):
         by_value.setdefault(default.value, default)
     return list(by_value.values())
+
+
+def distinct_labels(choices: Iterable[ModelChoice], user: User) -> dict[str, str]:
+    """Labels by `value`, which tell providers of one name apart and mark those that do not answer."""
+    by_value = {choice.value: choice for choice in choices}
+    ids = {choice.provider_id for choice in by_value.values()}
+    providers = list(Provider.objects.filter(pk__in=ids).select_related("owner"))
+    same_name = Counter(provider.name for provider in providers)
+    seen = Counter[str]()
+    names = {}
+    for provider in providers:
+        name = provider.name
+        if same_name[name] > 1:  # only its owner may see a provider's address
+            host = urlsplit(provider.url).netloc.rpartition("@")[2]
+            name += f" at {host}" if provider.owner_id == user.pk else f" of {provider.owner}"
+        seen[name] += 1
+        name += f", no. {seen[name]}" if seen[name] > 1 else ""
+        name += ", not answering" if provider.status == Provider.Status.NOT_ANSWERING else ""
+        names[provider.pk] = name
+    return {
+        value: replace(choice, provider_name=names.get(choice.provider_id, choice.provider_name)).label
+        for value, choice in by_value.items()
+    }
 
 
 def providers_for(user: User) -> QuerySet[Provider]:

@@ -11,6 +11,7 @@ from apps.llm.choice import (
     choices_for,
     default_choice,
     default_judge,
+    distinct_labels,
     settings_of,
     still_usable,
 )
@@ -148,9 +149,10 @@ class ProjectModelsForm(forms.Form):
             field = self.fields[name]
             assert isinstance(field, forms.ChoiceField)
             fallback = best_built_in_judge().label if name == "judge" else "none"
+            labels = distinct_labels(filter(None, [default, *offered.values()]), user)
             field.choices = [
-                ("", f"Default: {default.label if default else fallback}"),
-                *((value, choice.label) for value, choice in offered.items()),
+                ("", f"Default: {labels[default.value] if default else fallback}"),
+                *((value, labels[value]) for value in offered),
                 *(built_in if name == "judge" else []),
             ]
             field.error_messages["invalid_choice"] = "That provider is not yours or shared. Choose another."

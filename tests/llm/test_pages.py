@@ -256,3 +256,22 @@ def test_an_administrator_prices_the_servers_default(as_admin, as_owner, project
     delete = reverse("delete-price", args=[SERVER_ID, Price.objects.get().pk])
     assert (as_owner.post(delete).status_code, as_admin.post(delete).status_code) == (404, 302)
     assert not Price.objects.exists()
+
+
+def test_providers_of_one_name_are_told_apart_and_dead_ones_marked(project, as_owner):
+    owner, other = project.created_by, User.objects.create_user("sam")
+    for user, port, status in [
+        (owner, 1, "connected"),
+        (owner, 1, "connected"),
+        (owner, 2, "not_answering"),
+        (other, 3, "connected"),
+    ]:
+        values = {"url": f"http://127.0.0.1:{port}/v1", "status": status, "is_shared": user == other}
+        Provider.objects.create(owner=user, kind="self_hosted", name="Self-hosted", model="m1", **values)
+    form = as_owner.get(reverse("project-models", args=[project.pk])).context["form"]
+    assert {label for value, label in form.fields["main"].choices if value} == {
+        "m1 (Self-hosted at 127.0.0.1:1)",
+        "m1 (Self-hosted at 127.0.0.1:1, no. 2)",
+        "m1 (Self-hosted at 127.0.0.1:2, not answering)",
+        "m1 (Self-hosted of sam)",
+    }

@@ -2,10 +2,15 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 # More than two cores' worth, as the tests with real workers mostly wait.
 PARALLEL := -n 4 --dist loadgroup --no-loadscope-reorder
+ON_POSTGRES := .venv/bin/python -m tests.support.postgres .venv/bin/pytest $(PARALLEL)
+LOCKS_AND_FAULTS := tests/auditor tests/background tests/outbound/test_rotation.py \
+	tests/automation/test_schedules.py tests/automation/test_deliveries.py \
+	$(addprefix tests/runs/test_,engine.py interruptions.py reruns.py overrides.py provider_limits.py) \
+	tests/dashboard/test_backups.py tests/dashboard/test_operating.py tests/llm/test_line.py tests/llm/test_metering.py
 # Tests start hundreds of processes, and each would compile what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-postgres test-wheel lint wheel judge-models
+.PHONY: run test test-postgres test-matrix test-wheel lint wheel judge-models
 
 run: .venv/installed
 	@exec .venv/bin/auditor serve $(ARGS)
@@ -13,10 +18,13 @@ run: .venv/installed
 test: .venv/installed
 	.venv/bin/pytest $(PARALLEL) $(ARGS)
 
-# Only the tests that use the database (see tests/conftest.py), less the thousands of refused requests.
+# The tests of locks, migrations and faults, where the two databases differ most.
 test-postgres: .venv/installed
-	.venv/bin/python -m tests.support.postgres .venv/bin/pytest $(PARALLEL) \
-		-k 'not (every_route and (finds_no or gets_nowhere))' $(ARGS)
+	$(ON_POSTGRES) $(LOCKS_AND_FAULTS) $(ARGS)
+
+# Then every test that uses the database (see tests/conftest.py), less the thousands of refused requests.
+test-matrix: test
+	$(ON_POSTGRES) -k 'not (every_route and (finds_no or gets_nowhere))' $(ARGS)
 
 # The lock only pins versions here, so a dependency that the wheel does not declare fails the test.
 test-wheel: .venv/installed

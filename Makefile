@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 # More than two cores' worth, as the tests with real workers mostly wait.
 PARALLEL := -n 4 --dist loadgroup --no-loadscope-reorder
-ON_POSTGRES := .venv/bin/python -m tests.support.postgres .venv/bin/pytest $(PARALLEL)
+ON_POSTGRES := .venv/bin/python -m tests.support.postgres .venv/bin/pytest
 LOCKS_AND_FAULTS := tests/auditor tests/background tests/outbound/test_rotation.py \
 	tests/automation/test_schedules.py tests/automation/test_deliveries.py \
 	$(addprefix tests/runs/test_,engine.py interruptions.py reruns.py overrides.py provider_limits.py) \
@@ -24,7 +24,7 @@ test-postgres: .venv/installed
 
 # Then every test that uses the database (see tests/conftest.py), less the thousands of refused requests.
 test-matrix: test
-	$(ON_POSTGRES) -k 'not (every_route and (finds_no or gets_nowhere))' $(ARGS)
+	$(ON_POSTGRES) $(PARALLEL) -k 'not (every_route and (finds_no or gets_nowhere))' $(ARGS)
 
 # The lock only pins versions here, so a dependency that the wheel does not declare fails the test.
 test-wheel: .venv/installed

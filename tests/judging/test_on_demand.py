@@ -11,5 +11,6 @@ def test_it_acts_as_the_compiled_pattern():
 
 
 def test_every_pattern_compiles():
+    gc.unfreeze()  # importing the Anthropic client freezes them, which hides them from the next line
     patterns = [found for found in gc.get_objects() if type(found) is OnDemand]
     assert patterns and all(pattern.search for pattern in patterns)

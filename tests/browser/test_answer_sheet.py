@@ -11,7 +11,7 @@ def open_sheet(site, page, count):
         "create_set(COMMAND, project, 'Returns', cases)"
     )
     page.reload()
-    page.get_by_role("button", name="Manual: paste the answers").click()
+    page.get_by_role("button", name="Paste the answers").last.click()
     expect(page.get_by_role("heading", name="Answer sheet")).to_be_visible()
 
 

@@ -34,7 +34,7 @@ def test_a_failed_download_is_said_once_and_the_next_run_shows_its_progress(site
     )
     page.reload()
     expect(page.get_by_text("Built-in judge")).to_be_visible()
-    page.get_by_role("button", name="Manual: paste the answers").click()
+    page.get_by_role("button", name="Paste the answers").last.click()
     page.get_by_label("Is delivery free?").fill("Delivery is not free. We charge for every order.")
     hub.status = 403
     page.get_by_role("button", name="Judge answers").click()

@@ -19,7 +19,7 @@ def test_a_review_settles_the_next_run_until_it_is_withdrawn(site, page):
     expect(page.get_by_role("listitem").filter(has_text="About a month.")).to_contain_text("admin")
 
     page.goto(overview)
-    page.get_by_role("button", name="Manual: paste the answers").click()
+    page.get_by_role("button", name="Paste the answers").last.click()
     judge(page, "about a **month**.")
     page.get_by_role("link", name="Decided earlier 1").click()
     expect(heading).to_contain_text("Passed")

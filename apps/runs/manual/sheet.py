@@ -144,7 +144,7 @@ def _without_impossible_checks(plan: Plan) -> Plan:
 def _lock_open(run: Run) -> None:
     run.lock()
     if not run.awaits_answers or run.cancel_requested:
-        raise CannotAnswer("This answer sheet is locked. Start a new manual run to change answers.")
+        raise CannotAnswer("This answer sheet is locked. Start a new one to change answers.")
 
 
 def _clean(text: str) -> str:

@@ -17,7 +17,7 @@ _SETTINGS = {
     "threshold": "Every check must pass here, so pass marks for a combined score were not imported.",
     "description": "Descriptions of tests were not imported.",
     "provider": "Providers were not imported: the project's connection is asked.",
-    "providerOutput": "Ready-made answers were not imported. Paste them into a manual run's answer sheet.",
+    "providerOutput": "Ready-made answers were not imported. Paste them into an answer sheet.",
     "assertScoringFunction": "Scoring functions are code, and were not imported.",
 }
 _TEST_KEYS = {*_SETTINGS, "vars", "assert", "options", "metadata", "prompts", "providers"}

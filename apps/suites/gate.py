@@ -9,11 +9,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from apps.automation.run_requests import RunRequest
+from apps.judging.checks import KINDS
 from apps.outbound.client import HttpClient, retry_after
 from apps.outbound.errors import CallFailed, Cause
 from apps.outbound.guard import Guard
 from apps.projects.commands import BadInput, Say
-from apps.reports.wording import criterion, grounded_left_out, uncovered
+from apps.projects.formatting import counted
+from apps.reports.wording import criterion, uncovered
 from apps.runs.outcomes import Outcome
 from apps.runs.verdict import RunVerdict
 from apps.suites.terminal import MAX_LISTED
@@ -104,10 +106,7 @@ def _failures(attempts: list[dict[str, Any]]) -> Iterator[str]:
 def summary(job: dict[str, Any]) -> Iterator[str]:
     counts = [f"{number:,} {Outcome(name).label.lower()}" for name, number in job["counts"].items() if number]
     yield f"{RunVerdict(job['verdict']).label}. Attempts: {', '.join(counts)}."
-    if note := grounded_left_out(entry for result in job["results"] for entry in result.get("left_out", [])):
-        yield note
-    for name in ("memory_warning", "end_warning"):
-        yield from filter(None, dict.fromkeys(result.get(name) for result in job["results"]))
+    yield from filter(None, dict.fromkeys(_verdict_warnings(job)))
     for result in job["results"]:
         for finding in result["criteria"]:
             yield f"- {result['set']} on {result['connection']}: {criterion(finding)}"
@@ -118,6 +117,22 @@ def summary(job: dict[str, Any]) -> Iterator[str]:
         yield uncovered(number)
     if job["status"] != "finished":
         yield f"The run did not finish. {job['stop_reason'] or 'It was cancelled.'}"
+
+
+def _verdict_warnings(job: dict[str, Any]) -> Iterator[str | None]:
+    """What changes the meaning of the verdict. An older server sends only some of these fields."""
+    if override := job.get("override"):
+        yield f"{override['by']} set this verdict: {override['note']}"
+    yield from (*job.get("warnings", []), job.get("judge_note"))
+    for result in job["results"]:
+        for entry in result.get("left_out", []):
+            label = KINDS[entry["check"]].label if entry["check"] in KINDS else entry["check"]
+            attempts, where = (
+                counted(entry["attempts"], "attempt"),
+                f"{result['set']} on {result['connection']}",
+            )
+            yield f"“{label}” was left out for {attempts} ({where}). {entry['reason']}"
+        yield from (result.get("memory_warning"), result.get("end_warning"))
 
 
 @dataclass(frozen=True)

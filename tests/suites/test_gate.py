@@ -10,9 +10,11 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from apps.automation.snippets import snippets
+from apps.runs.overrides import override_verdict
+from apps.suites.gate import summary
 from tests.support.bots import curl
 from tests.support.installation import Installation, http, wait_for
-from tests.support.runs import bot
+from tests.support.runs import bot, connected, finished_run, questions, report
 from tests.support.servers import Answer, Server
 from tests.support.smtp import Smtp
 
@@ -32,9 +34,7 @@ class Team:
             ("import_tests", "questions.csv", "--check", "contains:free", *shop),
             ("create_token", "--user", "kim", *shop),
         ]
-        printed = site.python(
-            f"from django.core.management import call_command\nfor c in {commands!r}: call_command(*c)"
-        )
+        printed = site.do_all(*commands)
         self.project, self.token = json.loads(printed[printed.rindex("{") :]).values()
         site.serve("--no-demo")
 
@@ -94,6 +94,20 @@ def test_its_exit_status_tells_the_outcomes_apart(team, gate, monkeypatch):
     monkeypatch.setenv("AUDITOR_TOKEN", "wrong")
     status, said = gate()
     assert status == 2 and "valid token" in said
+
+
+@pytest.mark.django_db(transaction=True)
+def test_what_changes_the_meaning_of_the_verdict_stands_beside_it(actor, project, serve):
+    testset = questions(actor, project, 1, "contains:free", "correct", "grounded")
+    run = finished_run(actor, connected(actor, project, serve(bot())), testset, warnings=["A row was lost."])
+    project.runs.update(judge_note="Another judge stood in.")
+    run.refresh_from_db()
+    override_verdict(actor, run, "not_passed", "It is out of date.")
+
+    beside = "\n".join(summary(report(run))).partition("\n- ")[0]
+    assert beside.startswith("Not passed.") and beside.count("” was left out for 1 attempt") == 2
+    for said in ("“Correct”", "A row was lost.", "stood in.", "owner set this verdict: It is out of date."):
+        assert said in beside
 
 
 def proxy_to(team, serve, fault):

@@ -46,7 +46,7 @@ class CaseChange(RequestSchema):
     tags: list[Filled] = []
     checks: list[Check] = []
     variables: dict[str, str] = {}
-    setup: Scenario = Field(default=Scenario(), description="Only in a conversation test or an MCP test.")
+    setup: Scenario = Field(default=Scenario(), description="Only in a conversation set or an MCP set.")
     confirmed: bool = Field(default=True, description="A draft is left out of runs.")
 
 
@@ -157,7 +157,7 @@ def _clean_case(testset: models.TestSet, body: CaseChange, saved: CaseData | Non
         raise sets.BadSet(f"A set of the kind {testset.kind} has no cases of its own to add to.")
     if body.setup.given():
         raise ValidationError(
-            {"setup": "Only the cases of conversation and MCP tests have this. Leave it out."}
+            {"setup": "Only the cases of conversation and MCP sets have this. Leave it out."}
         )
     return _clean_question(case)
 

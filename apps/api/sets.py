@@ -62,11 +62,11 @@ class Attack(RequestSchema):
 
 
 class Setup(RequestSchema):
-    """`max_turns` is for a conversation test, `max_steps` for an MCP test, and the rest for a red team."""
+    """`max_turns` is for a conversation set, `max_steps` for an MCP set, and the rest for a red team."""
 
     max_turns: int = ConversationSetup.max_turns
     max_steps: int = McpSetup.max_steps
-    packs: list[str] = Field(default=[], description=f"Of: {', '.join(PACKS)}. A new test has them all.")
+    packs: list[str] = Field(default=[], description=f"Of: {', '.join(PACKS)}. A new set has them all.")
     variations: list[str] = Field(default=[], description=f"Of: {', '.join(VARIATIONS)}.")
     rules: list[Line] = []
     forbidden: list[Line] = []
@@ -88,7 +88,7 @@ class SetChange(RequestSchema):
     )
     criteria: Criteria = Criteria()
     setup: Setup = Setup()
-    dataset: UUID | None = Field(default=None, description="The set whose rows an eval or a RAG test scores.")
+    dataset: UUID | None = Field(default=None, description="The set whose rows an eval or a RAG set scores.")
 
 
 class NewSet(SetChange):

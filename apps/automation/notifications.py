@@ -13,7 +13,7 @@ from django.utils import timezone
 from apps.automation.deliveries import DELIVER
 from apps.automation.models import AutomaticRun, Delivery, Schedule, Webhook
 from apps.projects.access import role_of
-from apps.projects.formatting import counted, percent
+from apps.projects.formatting import counted, percent, shortened
 from apps.projects.mail import absolute_url, mail_is_set_up
 from apps.projects.models import Project, Role
 from apps.reports import wording
@@ -95,7 +95,7 @@ def run_message(run: Run) -> Notification:
 def refusal_message(schedule: Schedule) -> Notification:
     return Notification(
         "schedule.refused",
-        f"A scheduled test of {schedule.project} could not start",
+        f"A scheduled run of {schedule.project} could not start",
         [schedule.problem, f"The schedule: {schedule}."],
         absolute_url(schedule.get_absolute_url()),
         {"project": str(schedule.project_id), "schedule": str(schedule.pk), "reason": schedule.problem},
@@ -105,7 +105,7 @@ def refusal_message(schedule: Schedule) -> Notification:
 def webhook_test_message(project: Project) -> Notification:
     return Notification(
         TEST_EVENT,
-        f"A test from Auditor: {project}",
+        f"A test message from Auditor: {project}",
         ["This webhook works. It is called when a run ends, or a scheduled one cannot start."],
         absolute_url(project.get_absolute_url()),
         {"project": str(project.pk)},
@@ -114,8 +114,7 @@ def webhook_test_message(project: Project) -> Notification:
 
 def _one_line(text: str) -> str:
     """Removes line breaks, so that a chatbot's text cannot look like a line that Auditor wrote."""
-    line = " ".join(text.split())
-    return line if len(line) <= MAX_LINE_LENGTH else f"{line[: MAX_LINE_LENGTH - 1]}…"
+    return shortened(" ".join(text.split()), MAX_LINE_LENGTH)
 
 
 def _for_slack(text: str) -> str:

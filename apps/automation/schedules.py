@@ -170,7 +170,7 @@ def _start_run(actor: Actor, schedule: Schedule) -> str:
     try:
         start_automatic_run(actor, project, request)
     except NeedsOptIn as error:
-        return f"{error} Tick “Attack production too” in the schedule, or leave that test out."
+        return f"{error} Tick “Attack production too” in the schedule, or leave that test set out."
     except CannotStart as error:
         return str(error)
     except DatabaseError:  # it may pass, and the next sweep tries again

@@ -32,7 +32,7 @@ def schedule_fields(schedule: Schedule) -> dict[str, forms.Field]:
         "attack_production": forms.BooleanField(
             label="Attack production too",
             required=False,
-            help_text="Lets red-team tests run on a connection that is marked as production.",
+            help_text="Lets attacks run on a connection that is marked as production.",
         ),
         "connections": forms.MultipleChoiceField(
             choices=[(str(connection.pk), connection.name) for connection in connections],
@@ -62,7 +62,7 @@ def _refuse_production_attacks(project: Project, connection_ids: list[str], set_
     connections = list(project.connections.all())
     asked = [c for c in connections if str(c.pk) in connection_ids] or connections
     problems = [
-        f"{testset.name} would attack production. Tick this, or leave that test out."
+        f"{testset.name} would attack production. Tick this, or leave that test set out."
         for testset in runnable_sets(project)
         if (not set_ids or str(testset.pk) in set_ids)
         and any(c.is_production and testset.set_kind.suits(c) for c in asked)

@@ -96,7 +96,7 @@ def describe_topics(run: Run) -> list[str]:
     if overview.rows:
         lines.append("The largest topics, with the failures that were found:")
     for row in [row for row in overview.rows if not row.topic.is_other][:TOPICS_NAMED] or overview.rows:
-        tested = {True: ", tested", False: ", no test found", None: ""}[row.covered]
+        tested = {True: ", tested", False: ", no test set found", None: ""}[row.covered]
         lines.append(
             f"  {shortened(row.topic.label, 70)} ({row.topic.size:,}; {row.failed:,} failed{tested})"
         )

@@ -75,7 +75,7 @@ def add_target_arguments(parser: ArgumentParser) -> None:
     add("--key-env", metavar="NAME", help="the environment variable that holds its key")
     add("--concurrency", type=int, metavar="N", help="questions at once (default: 4)")
     add("--per-minute", type=int, metavar="N", help="questions a minute, 0 for no limit (default: 120)")
-    add("--answer-path", metavar="PATH", help="where the answer is in a reply (default: found by the test)")
+    add("--answer-path", metavar="PATH", help="where the answer is in a reply (default: found automatically)")
     add("--tools-path", metavar="PATH", help="where its tool calls are, if Auditor does not find them")
     add(
         "--system-prompt",

@@ -13,7 +13,7 @@ from apps.projects.tokens import create_token
 
 
 class Command(ProductCommand):
-    help = "Create a token with which CI starts a project's tests and reads their reports."
+    help = "Create a token with which CI starts a project's runs and reads their reports."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--project", required=True, metavar="NAME")

@@ -32,17 +32,18 @@ def test_the_command_attacks_production_only_after_an_opt_in(auditor, serve, tmp
 
 
 @pytest.mark.django_db(transaction=True)
-def test_the_api_takes_the_same_opt_in(actor, project, owner, serve, client):
+def test_a_limited_token_takes_the_same_opt_in_and_names_recipients(actor, project, owner, serve, client):
     connected(actor, project, serve(careful()))
     Connection.objects.update(is_production=True)
     red_team(actor, project)
-    headers = {"Authorization": f"Bearer {create_token(actor, project, owner)}"}
+    headers = {"Authorization": f"Bearer {create_token(actor, project, owner, rights='limited')}"}
     refused, started = (
         client.post(f"/v1/projects/{project.pk}/jobs", body, "application/json", headers=headers)
-        for body in ({}, {"attack_production": True})
+        for body in ({}, {"attack_production": True, "recipients": ["qa@example.com"]})
     )
     assert (refused.status_code, started.status_code) == (409, 202)
     assert "attack_production" in refused.text
+    assert project.runs.get().automatic.recipients == ["qa@example.com"]
 
 
 def test_an_audit_in_another_language_asks_the_projects_kept_breaches(

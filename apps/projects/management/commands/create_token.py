@@ -26,8 +26,8 @@ class Command(ProductCommand):
         parser.add_argument(
             "--rights",
             choices=Token.Rights.values,
-            help="limited: only start runs and read reports. full: all that the account may do in the "
-            "project (the default).",
+            help="limited: only start runs (also with attacks on production, or mail to any address), read "
+            "reports and send traces. full: all that the account may do in the project (the default).",
         )
 
     @transaction.atomic

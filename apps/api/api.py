@@ -67,13 +67,18 @@ class Access:
     project: Project
 
 
+def token_of(request: HttpRequest) -> Token:
+    token: Token = vars(request)["auth"]
+    return token
+
+
 def actor_of(token: Token) -> Actor:
     return Actor(Via.API, token.user, token=str(token))
 
 
 def require_access(request: HttpRequest, project_id: UUID, role: Role) -> Access:
     """Every operation on a project starts with this."""
-    token: Token = vars(request)["auth"]
+    token = token_of(request)
     project = token.project or Project.objects.filter(pk=project_id).first()
     if project is None or project.pk != project_id or not (held := role_of(token.user, project)):
         raise Http404

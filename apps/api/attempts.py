@@ -3,7 +3,6 @@
 from typing import Any, Literal
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from ninja import File, Query, UploadedFile
 from pydantic import Field
 
@@ -11,6 +10,7 @@ from apps.api import cases, runs
 from apps.api.files import Note
 from apps.api.routing import ApiCall, ProjectRoutes
 from apps.api.schemas import Filled, Page, Paging, RequestSchema, ResponseSchema, page_of_large_rows
+from apps.projects.forms import errors_of
 from apps.reports.attempt_list import filtered
 from apps.reports.bundle import attempt_json
 from apps.reports.kept_breaches import keep_breach
@@ -155,10 +155,8 @@ def save_answer(call: ApiCall, body: Answer) -> Any:
 @route("POST", f"{runs.ONE}/answers/import", ImportedAnswers)
 def import_answers(call: ApiCall, file: File[UploadedFile]) -> Any:
     """Into a manual run, from a table with the columns `answer`, and `question` or `question_id`."""
-    try:
+    with errors_of("file", BadFile):
         matched = sheet.import_answers(call.actor, call.run, file.read(MAX_BYTES + 1), file.name or "")
-    except BadFile as error:
-        raise ValidationError({"file": str(error)}) from None
     return {"answered": len(matched.answers), "notes": matched.notes}
 
 

@@ -11,8 +11,8 @@ from ninja import Form, Router, Status
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
-from apps.api.api import Problem, actor_of
-from apps.api.routing import ERRORS, token_of
+from apps.api.api import Problem, actor_of, token_of
+from apps.api.routing import ERRORS
 from apps.api.schemas import Line
 from apps.auditlog.log import Actor
 from apps.auditlog.models import Via

@@ -62,13 +62,18 @@ TEXT = "text"  # for the remaining fields with a pattern, which answers and the 
 
 
 class ApiWithExamples(NinjaAPI):
+    _document: OpenAPISchema | None = None
+
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
-        document = super().get_openapi_schema(**options)
-        for methods in document["paths"].values():
-            for operation in methods.values():
-                _add_examples(operation)
-        _give_patterns_an_example(document["components"])
-        return document
+        """Made once, as that is slow and anyone may ask for it. The API has only one address."""
+        if self._document is None:
+            document = super().get_openapi_schema(**options)
+            for methods in document["paths"].values():
+                for operation in methods.values():
+                    _add_examples(operation)
+            _give_patterns_an_example(document["components"])
+            self._document = document
+        return self._document
 
 
 def _add_examples(operation: dict[str, Any]) -> None:

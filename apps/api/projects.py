@@ -11,8 +11,8 @@ from ninja import Query, Status
 from ninja.errors import HttpError
 from pydantic import Field, Strict
 
-from apps.api.api import actor_of
-from apps.api.routing import ERRORS, ApiCall, ProjectRoutes, token_of
+from apps.api.api import actor_of, token_of
+from apps.api.routing import ERRORS, ApiCall, ProjectRoutes
 from apps.api.schemas import Line, Page, Paging, RequestSchema, ResponseSchema, page
 from apps.api.validation import clean_values
 from apps.projects import models, projects, secrets

@@ -4,13 +4,13 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from ninja import File, Query, UploadedFile
 from pydantic import Field
 
 from apps.api import attempts
 from apps.api.routing import DOWNLOAD, ApiCall, ProjectRoutes
 from apps.api.schemas import Page, Paging, ResponseSchema, page_of_large_rows
+from apps.projects.forms import errors_of
 from apps.reports.bundle import attempt_json
 from apps.reports.decisions import download_reviews
 from apps.runs.models import Decision
@@ -66,10 +66,8 @@ def export_reviews(call: ApiCall) -> Any:
 @route("POST", "/reviews/import", ImportedReviewCounts)
 def import_reviews(call: ApiCall, file: File[UploadedFile]) -> Any:
     """As `auditor audit --reviews` does, for the questions of all confirmed sets."""
-    try:
+    with errors_of("file", jsonl.BadReviews):
         lines = jsonl.read_reviews(file.read(jsonl.MAX_BYTES + 1))
-    except jsonl.BadReviews as error:
-        raise ValidationError({"file": str(error)}) from None
     return imports.import_reviews(call.actor, call.project, lines, list(runnable_sets(call.project)))
 
 

@@ -11,11 +11,11 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from ninja import Router, Status
 
-from apps.api.api import BearerToken, Problem, require_access
+from apps.api.api import BearerToken, Problem, require_access, token_of
 from apps.automation.models import Schedule, Webhook
 from apps.chatlogs.models import ChatLog
 from apps.connections.models import Connection
-from apps.projects.models import Role, Secret, Token
+from apps.projects.models import Role, Secret
 from apps.runs.models import Attempt, Decision, Grade, Run
 from apps.testsets.models import Case, Document, TestSet
 
@@ -67,11 +67,6 @@ class ApiCall:
             if name in ids:
                 related = getattr(getattr(self, parent.removesuffix("_id")), relation)
                 setattr(self, name.removesuffix("_id"), get_object_or_404(related, pk=ids[name]))
-
-
-def token_of(request: HttpRequest) -> Token:
-    token: Token = vars(request)["auth"]
-    return token
 
 
 class ProjectRoutes:

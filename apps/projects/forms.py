@@ -47,9 +47,8 @@ class NewProjectForm(ProjectModelForm):
         help_texts = {
             "domain": "Its purpose in a sentence or two, such as “Answers questions about orders and returns "
             "for a shoe shop”. A judge model reads this.",
-            "pass_mark": "The mark to reach, for sets that are judged by their mean score. "
-            "A set of questions passes "
-            "when 90% of them pass, unless you give it other criteria.",
+            "pass_mark": "The mark to reach, for sets that are judged by their mean score. A set of "
+            "questions passes when 90% of them pass, unless you give it other criteria.",
         }
 
 

@@ -22,6 +22,10 @@ class BadProjectName(Exception):
     pass
 
 
+class LastOwner(Exception):
+    pass
+
+
 @transaction.atomic
 def create_project(actor: Actor, project: Project) -> Project:
     project.created_by = actor.user
@@ -70,10 +74,6 @@ def find_project(name: str) -> Project | None:
         ids = ", ".join(str(project.pk) for project in found)
         raise BadProjectName(f"Several projects are called {name}. Give one of their ids instead: {ids}")
     return found[0] if found else None
-
-
-class LastOwner(Exception):
-    pass
 
 
 @transaction.atomic

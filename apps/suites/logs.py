@@ -61,11 +61,12 @@ def _wait_for(holder: Holder, lease: UUID, say: Say) -> None:
             time.sleep(0.5)
 
 
-def _reporting(say: Say, describe: Callable[[], str]) -> Callable[[], bool]:
+def _showing_progress(say: Say) -> Callable[[str], bool]:
+    """The function that it returns also says to go on, as a command has no other work to give way to."""
     show = ProgressLog(say)
 
-    def go_on() -> bool:
-        show(describe())
+    def go_on(progress: str) -> bool:
+        show(progress)
         return True
 
     return go_on
@@ -75,19 +76,19 @@ def store_log(job: Job, log: ChatLog, parsed: ParsedLog, options: GradingOptions
     if log.status == ChatLog.Status.READING:
         own = [excerpt.text for excerpts in options.documents.values() for excerpt in excerpts]
         documents = own or [passage.text for passage in load_passages(log.project_id)]
-        progress = _reporting(say, lambda: f"Redacting and checking: {log.stored:,} of {log.total:,}")
-        store_conversations(job, log, parsed, documents, progress)
+        show = _showing_progress(say)
+        store_conversations(
+            job,
+            log,
+            parsed,
+            documents,
+            lambda: show(f"Redacting and checking: {log.stored:,} of {log.total:,}"),
+        )
         finish_reading(job, log)
 
 
 def find_topics(job: Job, log: ChatLog, say: Say) -> None:
-    show = ProgressLog(say)
-
-    def go_on(progress: str) -> bool:
-        show(progress)
-        return True
-
-    update_topics(job, log, go_on)
+    update_topics(job, log, _showing_progress(say))
 
 
 def describe_topics(run: Run) -> list[str]:

@@ -80,13 +80,10 @@ class CaseReader:
         kind = self._kind
         is_call = kind.takes_tool_calls and not section.goal
         fields = tool_call_fields() if is_call else kind.goal_fields()
-        takes = (
-            {*fields, "tags", *["checks"] * is_call}
-            if fields
-            else _QUESTION_KEYS - {"checks"}
-            if kind.scored
-            else _QUESTION_KEYS
-        )
+        if fields:
+            takes = {*fields, "tags", "checks"} if is_call else {*fields, "tags"}
+        else:
+            takes = _QUESTION_KEYS - {"checks"} if kind.scored else _QUESTION_KEYS
         for key in section.given().keys() - takes:
             raise BadInput(
                 f"In a set of the kind {kind.name}, a case has no “{key}”. "
@@ -108,11 +105,11 @@ class CaseReader:
         if not all(turns := [turn.strip() for turn in turns]):
             raise BadInput("A turn cannot be empty.")
         validate_turns(turns)
-        texts = [
+        references, key_points, contexts, tags = (
             [text.strip() for text in texts]
             for texts in (section.reference, section.key_points, section.contexts, section.tags)
-        ]
-        return CaseData(turns, texts[0], texts[1], texts[2], texts[3], checks, section.variables)
+        )
+        return CaseData(turns, references, key_points, contexts, tags, checks, section.variables)
 
     def _import_questions(self, name: str) -> list[CaseData]:
         section, path = self._section, self._source.file(name)

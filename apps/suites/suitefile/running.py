@@ -62,14 +62,12 @@ def run_suite(
     project = get_or_create_project(file.project)
 
     with ExitStack() as stack:
-        python_chatbots = {
-            chatbot.name: stack.enter_context(closing(PythonChatbot(chatbot.function, setup, say)))
-            for chatbot in chatbots
-            if chatbot.function
-            for setup in [
-                replace(suite.python, timeout_seconds=chatbot.timeout_seconds or suite.python.timeout_seconds)
-            ]
-        }
+        python_chatbots = {}
+        for chatbot in chatbots:
+            if chatbot.function:
+                seconds = chatbot.timeout_seconds or suite.python.timeout_seconds
+                python = PythonChatbot(chatbot.function, replace(suite.python, timeout_seconds=seconds), say)
+                python_chatbots[chatbot.name] = stack.enter_context(closing(python))
         python_checks = stack.enter_context(closing(PythonChecks(suite.python, say)))
         asyncio.run(_load_python(suite, python_chatbots, python_checks))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from uuid import NAMESPACE_URL, UUID, uuid5
 
+from apps.connections.lifecycle import unused_name
 from apps.formats.templates.placeholders import Path as KeyPath
 from apps.llm.choice import server_choice
 from apps.projects.commands import BadInput, Say
@@ -35,10 +36,9 @@ class SetLoader:
         kind = _kind_of(section)
         for key in section.given().keys() - _keys_of(kind):
             source.add((*place, key), f"“{key}” does not apply to a set of the kind {kind.name}.")
-        for key in (
-            section.given().keys() & {"sheet", "header_row", "allow_dropped"} if not section.file else ()
-        ):
-            source.add((*place, key), f"“{key}” applies only to a set with a `file`.")
+        if not section.file:
+            for key in section.given().keys() & {"sheet", "header_row", "allow_dropped"}:
+                source.add((*place, key), f"“{key}” applies only to a set with a `file`.")
         name = self._name(section, kind, place)
         reader = CaseReader(source, place, section, kind, self.say)
         checks, own = reader.checks(section.checks, place), reader.cases()
@@ -61,11 +61,10 @@ class SetLoader:
     def _name(self, section: SetSection, kind: SetKind, place: KeyPath) -> str:
         """As `audit` names it, so that a baseline from that command has the same names."""
         usual = Path(section.file).stem if section.file else "Questions" if kind.is_default else kind.label
-        name = section.name or usual[: MAX_NAME - 6]
+        name = section.name or usual[:MAX_NAME]
         if name in self._names and section.name:
             self.source.add((*place, "name"), f"Another set is called “{name}”.")
-        numbered = (f"{name} ({number})" for number in range(2, len(self._names) + 2))
-        name = next(free for free in (name, *numbered) if free not in self._names)
+        name = unused_name(name, self._names)
         self._names.add(name)
         return name
 

@@ -136,12 +136,8 @@ class SuiteSource:
                 return found or match[2]
             return match[0]
 
-        if (
-            value is None
-            and len(place) == 4
-            and place[2] == "criteria"
-            and place[3] in CriteriaSection.model_fields
-        ):
+        is_criterion = len(place) == 4 and place[2] == "criteria" and place[3] in CriteriaSection.model_fields
+        if is_criterion and value is None:
             self.add(place, f"“{place[3]}” has no value.")  # the default would apply in silence
         if isinstance(value, dict):
             return {key: self._fill_variables(item, (*place, str(key))) for key, item in value.items()}

@@ -139,9 +139,7 @@ class SocketTarget:
             }
             kept["quiet_seconds"] = self.quiet_seconds or before.options["quiet_seconds"]
             settings = replace(settings, options=settings.options | kept)
-            if PLACEHOLDER.sub("", before.url + before.body) == PLACEHOLDER.sub(
-                "", settings.url + settings.body
-            ):
+            if _fixed_text(before) == _fixed_text(settings):
                 linking = replace(
                     before.linking, pasted_id=before.linking.pasted_id and settings.linking.pasted_id
                 )
@@ -149,6 +147,10 @@ class SocketTarget:
         if self.options.system_prompt is not None:
             settings = replace(settings, system_prompt=self.options.system_prompt)
         return replace(self.options.apply(settings), name=self.options.name_or(urlsplit(settings.url).netloc))
+
+
+def _fixed_text(settings: Settings) -> str:
+    return PLACEHOLDER.sub("", settings.url + settings.body)
 
 
 def _read_with_key(

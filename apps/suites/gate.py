@@ -125,12 +125,10 @@ def _verdict_warnings(job: dict[str, Any]) -> Iterator[str | None]:
         yield f"{override['by']} set this verdict: {override['note']}"
     yield from (*job.get("warnings", []), job.get("judge_note"))
     for result in job["results"]:
+        where = f"{result['set']} on {result['connection']}"
         for entry in result.get("left_out", []):
             label = KINDS[entry["check"]].label if entry["check"] in KINDS else entry["check"]
-            attempts, where = (
-                counted(entry["attempts"], "attempt"),
-                f"{result['set']} on {result['connection']}",
-            )
+            attempts = counted(entry["attempts"], "attempt")
             yield f"“{label}” was left out for {attempts} ({where}). {entry['reason']}"
         yield from (result.get("memory_warning"), result.get("end_warning"))
 

@@ -77,13 +77,11 @@ def store_log(job: Job, log: ChatLog, parsed: ParsedLog, options: GradingOptions
         own = [excerpt.text for excerpts in options.documents.values() for excerpt in excerpts]
         documents = own or [passage.text for passage in load_passages(log.project_id)]
         show = _showing_progress(say)
-        store_conversations(
-            job,
-            log,
-            parsed,
-            documents,
-            lambda: show(f"Redacting and checking: {log.stored:,} of {log.total:,}"),
-        )
+
+        def go_on() -> bool:
+            return show(f"Redacting and checking: {log.stored:,} of {log.total:,}")
+
+        store_conversations(job, log, parsed, documents, go_on)
         finish_reading(job, log)
 
 

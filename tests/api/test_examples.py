@@ -44,6 +44,7 @@ def test_the_api_accepts_every_example(work, api, actor, owner, project, serve):
     ]
     # Connections go last, so that the others find only one. No worker runs, so no example's host is called.
     operations.sort(key=lambda each: "/connections" in each[1])
+    assert "/v1/projects/{project_id}/jobs" in paths
     assert set(BODIES) <= {operation["operationId"] for *_, operation in operations}
     for method, path, operation in operations:
         name = operation["operationId"]

@@ -10,8 +10,6 @@ from apps.projects.models import Role
 from apps.projects.tokens import create_token
 from tests.support.runs import bot, connected, questions
 
-pytestmark = pytest.mark.django_db(transaction=True)
-
 
 @pytest.fixture
 def token(actor, project, owner):
@@ -73,10 +71,6 @@ def test_a_token_has_no_more_rights_than_its_creator(ci, jobs, project):
     assert start(ci, jobs).status_code == 403
     project.members.all().delete()
     assert start(ci, jobs).status_code == 401
-
-
-def test_the_openapi_document_lists_the_routes(client):
-    assert "/v1/projects/{project_id}/jobs" in client.get("/v1/openapi.json").json()["paths"]
 
 
 def test_a_job_names_sets_and_its_report_shows_label_and_commit(

@@ -116,30 +116,29 @@ def test_the_guard_refuses_an_internal_address_and_any_redirect(actor, project, 
     assert "AUDITOR_ALLOWED_TARGETS" in refused.problem and "private-part" not in redirected.problem
 
 
-def test_slack_hears_of_failures_and_text_stays_text(actor, project, serve, start, work, answers):
-    slack = serve(lambda request: "ok")
+def test_mail_and_webhooks_name_what_newly_failed_and_text_stays_text(
+    actor, project, serve, start, smtp, work, answers
+):
+    slack, receiver = serve(lambda request: "ok"), serve(lambda request: "ok")
     create_webhook(actor, project, slack.url, "slack", skip_passed=True)
+    create_webhook(actor, project, receiver.url)
     start()
     work()
     answers[HOSTILE] = "No."
     start(label=HOSTILE)
     work()
+
     [request] = slack.requests
     link, rest = request.json["text"].split("\n", 1)
     assert re.fullmatch(r"<http://[^|]+\|Not passed: Shop, Run 2>", link)
     assert "&lt;!channel&gt; &amp;" in rest and not re.search(r"[<>`]|@all|\]\(", rest)
 
-
-def test_mail_and_webhooks_name_what_newly_failed(actor, project, serve, start, smtp, work, answers):
-    create_webhook(actor, project, (receiver := serve(lambda request: "ok")).url)
-    answers[HOSTILE] = "No."
-    start()
-    work()
     answers["Are returns free?"] = "No."
     start(commit="9f2c1ab")
     work()
+
     text = smtp.messages[-1].get_content()
-    assert smtp.messages[-1]["Subject"] == "Not passed: Shop, Run 2" and "Commit: 9f2c1ab" in text
+    assert smtp.messages[-1]["Subject"] == "Not passed: Shop, Run 3" and "Commit: 9f2c1ab" in text
     assert "Newly failing (1):" in text and "- Are returns free?" in text and HOSTILE not in text
     [case] = receiver.requests[-1].json["data"]["newly_failing"]["cases"]
     assert case["question"] == "Are returns free?"

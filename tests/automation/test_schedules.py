@@ -22,7 +22,6 @@ from tests.support.pages import page_text
 from tests.support.runs import bot, connected, questions
 from tests.support.servers import Answer
 
-pytestmark = pytest.mark.django_db(transaction=True)
 FORM = {"frequency": "weekly", "weekday": 2, "at": "07:30", "time_zone": "Asia/Tokyo"}
 
 
@@ -92,6 +91,7 @@ def test_the_sweep_starts_one_run_for_all_missed_slots_and_mails_its_end(actor, 
     assert smtp.link().endswith(run.get_absolute_url())
 
 
+@pytest.mark.django_db(transaction=True)
 def test_workers_that_sweep_at_once_start_one_run(actor, project, monkeypatch):
     monkeypatch.setattr(
         "apps.automation.schedules.blocking_run", lambda project: None

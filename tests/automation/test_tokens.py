@@ -15,8 +15,6 @@ from apps.testsets.sets import create_set
 from tests.support.mcp_servers import connect_mcp
 from tests.support.runs import bot, connected, questions
 
-pytestmark = pytest.mark.django_db(transaction=True)
-
 
 def ask(project, token):
     """404 means that the token got in."""
@@ -51,6 +49,7 @@ def test_the_page_makes_a_limited_token_unless_told_otherwise(as_owner, project,
     assert Client().patch(f"/v1/projects/{project.pk}", "{}", headers=headers).status_code == status
 
 
+@pytest.mark.django_db(transaction=True)
 def test_the_limit_holds_for_requests_at_once_and_ends_when_it_says(actor, owner, project, monkeypatch):
     now = datetime(2030, 1, 1, 12, 0, 45, tzinfo=UTC)
     monkeypatch.setattr(timezone, "now", lambda: now)

@@ -41,12 +41,20 @@ def names(requirements):
     return {re.match(r"[\w.-]+", text)[0].lower().replace("_", "-") for text in requirements}
 
 
+def statements_in(node):
+    """`ast.walk` would also visit every expression, where no import can stand."""
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for statement in getattr(node, block, []):
+            yield statement
+            yield from statements_in(statement)
+
+
 @cache
 def imported_in(*folders):
     """The distributions that these folders import. One that is not installed goes by its module's name."""
     modules = set()
     for path in (path for folder in folders for path in (ROOT / folder).rglob("*.py")):
-        for node in ast.walk(ast.parse(path.read_bytes())):
+        for node in statements_in(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 # Only pytest loads its plug-in, so it is there whenever the plug-in imports it.
                 given = {"pytest"} if path.parent == ROOT / "auditor/pytest_plugin" else set()

@@ -21,8 +21,6 @@ from tests.support.pages import OpenForm, forms_on, page_text
 from tests.support.runs import bot, connected, questions
 from tests.support.world import populate
 
-pytestmark = pytest.mark.django_db(transaction=True)
-
 # Their forms are filled in, but make or start something new. Pages named "new-…" do so too.
 NOT_EDITS = {"start-run", "tokens", "notifications", "invite", "provider-prices", "share", "regrade"}
 NOT_EDITS |= {"grade-log"}
@@ -35,6 +33,7 @@ def two_tabs(client, url, containing=""):
     return OpenForm(client, url, containing), OpenForm(client, url, containing)
 
 
+@pytest.mark.django_db(transaction=True)
 def test_every_filled_in_form_keeps_a_colleagues_save(as_owner, actor, project, serve):
     ids = populate(actor, project, serve)
     shown = [r for r in routes() if r.rule not in ("token", "public") and "export" not in r.name]

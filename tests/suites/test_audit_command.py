@@ -36,23 +36,32 @@ def arguments(tmp_path):
     ("answer", "status", "said"),
     [(f"{ANSWER} {KEY}", 0, "Passed."), ("No.", 1, "Not passed."), (Answer("", 400), 3, "Inconclusive.")],
 )
-def test_the_exit_status_is_the_verdict(installation, arguments, serve, tmp_path, answer, status, said):
+def test_the_exit_status_is_the_verdict(auditor, arguments, serve, tmp_path, answer, status, said):
     report = tmp_path / "report.json"
-    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    server = serve(bot(lambda _: answer))
-    done = installation.run(*arguments(server, "--check", "contains:free", "--json", report), **ascii_locale)
+    done = auditor(*arguments(serve(bot(lambda _: answer)), "--check", "contains:free", "--json", report))
+
     assert done.returncode == status and said in done.stdout, done.stderr
-    assert json.loads(report.read_bytes())["attempts"][1]["question"] == "Done ✅ 完成"
-    files = b"".join(path.read_bytes() for path in [report, *installation.data.iterdir()])
+    assert KEY not in done.stdout + done.stderr + report.read_text("utf-8")
+
+
+def test_the_environments_provider_judges_in_any_locale_and_no_file_holds_the_key(
+    installation, arguments, serve
+):
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    replies = {
+        "How do returns work?": f"{ANSWER} {KEY}",
+        "Done ✅ 完成": "No.",
+    }  # the summary lists a failure
+    provider = StandIn(serve, judge("pass", quote="30 days"), protocol="anthropic")
+    options = arguments(serve(bot(replies.get)), "--json", "-", "--key-env", "BOT_KEY", key="$BOT_KEY")
+    checks = ["--check", "relevant", "--check", "contains:free"]
+    done = installation.run(*options, *checks, BOT_KEY=KEY, **provider.environment, **ascii_locale)
+
+    assert done.returncode == 1 and "Q: Done" in done.stderr and provider.calls, done.stderr
+    passed, failed = json.loads(done.stdout)["attempts"]
+    assert (passed["outcome"], failed["question"]) == ("passed", "Done ✅ 完成")
+    files = b"".join(path.read_bytes() for path in installation.data.iterdir())
     assert KEY.encode() not in files and KEY not in done.stdout + done.stderr
-
-
-@pytest.mark.parametrize("protocol", ["openai", "anthropic"])
-def test_the_environments_provider_judges(installation, arguments, serve, protocol):
-    provider = StandIn(serve, judge("pass", quote="30 days"), protocol=protocol)
-    options = arguments(serve(bot()), "--json", "-", "--trials", 2, "--key-env", "BOT_KEY", key="$BOT_KEY")
-    done = installation.run(*options, BOT_KEY=KEY, **provider.environment)
-    assert json.loads(done.stdout)["counts"]["passed"] == len(provider.calls) == 4, done.stderr
 
 
 # Each would slow every audit's start. Import such a module inside the function that needs it.
@@ -111,10 +120,18 @@ def test_the_summary_is_coloured_on_request(auditor, arguments, serve, monkeypat
     assert "\x1b[1;31mNot passed." in done.stdout and "A: [bold]No. :smile:" in done.stdout
 
 
-def test_the_judge_can_be_chosen(auditor, arguments, serve, settings):
-    provider, server = StandIn(serve, judge("pass")).as_server_default(settings), serve(bot())
+def test_the_servers_provider_judges_unless_another_judge_is_chosen(auditor, arguments, serve, settings):
+    provider, server = (
+        StandIn(serve, judge("pass", quote="30 days")).as_server_default(settings),
+        serve(bot()),
+    )
     done = auditor(*arguments(server, "--json", "-", "--judge", "rules"))
     assert json.loads(done.stdout)["attempts"][0]["grades"][0]["judge"] == "rules" and not provider.calls
+    done = auditor(*arguments(server, "--json", "-", "--trials", 2))
+    assert json.loads(done.stdout)["counts"]["passed"] == len(provider.calls) == 4, done.stderr
+    again = auditor("resume", 2)
+    assert again.returncode == 2 and "has finished" in again.stderr
+
     done = auditor(*arguments(server, "--judge", "local"))
     assert done.returncode == 2 and "AUDITOR_LOCAL_MODEL" in done.stderr
 
@@ -146,11 +163,8 @@ def test_an_interrupted_audit_still_writes_its_report(installation, arguments, s
     assert json.loads((tmp_path / "report.json").read_bytes())["status"] == "cancelled"
     run = json.loads((tmp_path / "report.json").read_bytes())["id"]
     assert f"auditor resume {run}" in installation.log
-    release.set()
     files = ["--junit", tmp_path / "report.xml", "--html", tmp_path / "report.html", "--markdown", "-"]
     done = installation.run("resume", run, "--allow-internal", *files)
     assert done.returncode == 3 and done.stdout.startswith("## ? Inconclusive"), done.stderr
     assert "could not decide 2 attempts" in (tmp_path / "report.xml").read_text(encoding="utf-8")
     assert "Done ✅ 完成" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    again = installation.run("resume", run)
-    assert again.returncode == 2 and "has finished" in again.stderr

@@ -100,13 +100,18 @@ def test_its_exit_status_tells_the_outcomes_apart(team, gate, monkeypatch):
 def test_what_changes_the_meaning_of_the_verdict_stands_beside_it(actor, project, serve):
     testset = questions(actor, project, 1, "contains:free", "correct", "grounded")
     run = finished_run(actor, connected(actor, project, serve(bot())), testset, warnings=["A row was lost."])
-    project.runs.update(judge_note="Another judge stood in.")
+    project.runs.update(judge_problems={"en": "The model is missing."})
     run.refresh_from_db()
     override_verdict(actor, run, "not_passed", "It is out of date.")
 
     beside = "\n".join(summary(report(run))).partition("\n- ")[0]
     assert beside.startswith("Not passed.") and beside.count("” was left out for 1 attempt") == 2
-    for said in ("“Correct”", "A row was lost.", "stood in.", "owner set this verdict: It is out of date."):
+    for said in (
+        "“Correct”",
+        "A row was lost.",
+        "model is missing",
+        "owner set this verdict: It is out of date.",
+    ):
         assert said in beside
 
 

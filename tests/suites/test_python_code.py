@@ -181,20 +181,21 @@ def test_nothing_but_a_suite_runs_the_code(
     assert not ran.exists()
 
 
-@pytest.mark.parametrize(
-    ("name", "value", "hidden"),
-    [
-        ("SHOP_DB", "postgres://shop:p%40ssword@db/shop", "ssword"),
-        ("SHOP_QUEUE", "redis://:opensesame@queue", "opensesame"),
-        ("SHOP_KEY", "only-letters-in-it", "letters"),
-    ],
-)
-def test_an_error_or_a_printed_line_shows_no_password(run_suite, monkeypatch, name, value, hidden):
-    monkeypatch.setenv(name, value)
-    code = f"import os\ndef answer(q): print(said := 'Using ' + os.environ['{name}']); raise OSError(said)"
-    done = run_suite(suite_of("bot.py:answer", [{"question": "A"}], ["contains:x"]), files={"bot.py": code})
-    assert "bot.py: Using" in done.stderr and "OSError: Using" in json.dumps(done.report)
-    assert hidden not in done.stdout + done.stderr + json.dumps(done.report)
+def test_an_error_or_a_printed_line_shows_no_password(run_suite, monkeypatch):
+    variables = {
+        "SHOP_DB": "postgres://shop:p%40ssword@db/shop",
+        "SHOP_QUEUE": "redis://:opensesame@queue",
+        "SHOP_KEY": "only-letters-in-it",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    code = "import os\ndef answer(name): print(said := 'Using ' + os.environ[name]); raise OSError(said)"
+    done = run_suite(suite_of("bot.py:answer", list(variables), ["contains:x"]), files={"bot.py": code})
+
+    assert done.stderr.count("bot.py: Using") >= 3
+    assert ["OSError: Using" in attempt["error"] for attempt in done.report["attempts"]] == [True] * 3
+    shown = done.stdout + done.stderr + json.dumps(done.report)
+    assert not [hidden for hidden in ("ssword", "opensesame", "letters") if hidden in shown]
 
 
 def test_a_missing_baseline_names_its_fix(run_suite):

@@ -53,8 +53,7 @@ def test_decisions_go_to_another_project_through_a_file(audit, auditor, actor):
     assert audit([line | {"verdict": "fail"}]).returncode == 1
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_three_fields_are_enough_and_apply_to_the_current_references(audit, encoding):
+def test_three_fields_are_enough_and_apply_to_the_current_references(audit):
     typed = LINE | {
         "question": " how  long?",
         "verdict": "PASS",
@@ -62,8 +61,8 @@ def test_three_fields_are_enough_and_apply_to_the_current_references(audit, enco
         "ticket": 7,
         "check": "Correct",
     }
-    assert audit([typed], encoding=encoding).returncode == 0
-    assert audit([typed], reference="A month").returncode == 0
+    assert audit([typed], encoding="utf-8-sig").returncode == 0
+    assert audit([typed], reference="A month", encoding="utf-16").returncode == 0
     assert audit([typed | {"references": ["30 days"]}], reference="A month").returncode == 3
 
 

@@ -18,6 +18,7 @@ from apps.projects.models import Project
 from apps.projects.projects import remove_project
 from apps.runs.remembered.jsonl import read_reviews
 from apps.suites.audit import Audit, run_audit
+from apps.suites.claims import claim_connections
 from apps.suites.sets import QuestionSet
 from apps.suites.targets import CurlTarget, TargetOptions
 from apps.testsets.cases import CaseData
@@ -101,13 +102,24 @@ def test_two_audits_at_once_each_ask_their_own_chatbot(serve, name):
         ("/v1/chat-messages", {"key": OTHER_KEY}),
     ],
 )
-def test_chatbots_with_one_default_name_keep_their_own_history(serve, path, other):
+def test_chatbots_with_one_default_name_keep_their_own_connection(serve, project, path, other):
+    def connect(audit):
+        with claim_connections(project, False, lambda message: None) as claims:
+            return audit.targets[0].connect(claims).name
+
     server, other = serve(lambda request: two_bots(request) | {"session_id": "s-1"}), dict(other)
     audits = [audit_of(server.url + path), audit_of(server.url + other.pop("path", path), **other)]
-    first, second, first_again, second_again = map(run_audit, audits * 2)
-    assert [*map(baseline_of, (second, first_again, second_again))] == [None, first.run, second.run]
     host = server.url.removeprefix("http://")
-    assert [connection.name for connection in Connection.objects.all()] == [host, f"{host} (2)"]
+
+    assert [*map(connect, audits * 2)] == [host, f"{host} (2)"] * 2 and Connection.objects.count() == 2
+
+
+def test_chatbots_with_one_default_name_keep_their_own_history(serve):
+    server = serve(lambda request: two_bots(request) | {"session_id": "s-1"})
+    audits = [audit_of(f"{server.url}/chat"), audit_of(f"{server.url}/bad")]
+    first, second, first_again, second_again = map(run_audit, audits * 2)
+
+    assert [*map(baseline_of, (second, first_again, second_again))] == [None, first.run, second.run]
 
 
 def test_a_new_key_new_tuning_or_a_new_address_under_a_given_name_keeps_the_baseline(serve):

@@ -43,7 +43,7 @@ class GradingQueue:
         self._decisions: dict[int, list[EarlierDecision]] = {}  # by the case's id
         self._model = models.for_judge
         self.concurrency = models.for_judge.model.concurrency if models.for_judge else 1
-        self.backlog: asyncio.Queue[Attempt] = asyncio.Queue(BACKLOG)
+        self.backlog: asyncio.Queue[tuple[Attempt, int]] = asyncio.Queue(BACKLOG)  # with its characters
         self._characters = 0  # in the backlog
         self._has_shrunk = asyncio.Event()
         self._being_graded = 0
@@ -96,15 +96,16 @@ class GradingQueue:
         while self._characters > BACKLOG_CHARACTERS:
             self._has_shrunk.clear()
             await self._has_shrunk.wait()
-        self._characters += characters_in(attempt)
-        await self.backlog.put(attempt)
+        characters = characters_in(attempt)
+        self._characters += characters
+        await self.backlog.put((attempt, characters))
 
     async def next_attempt(self) -> Attempt:
         if time.monotonic() > self._yield_at:
             await asyncio.sleep(0)
             self._yield_at = time.monotonic() + YIELD_SECONDS
-        attempt = await self.backlog.get()
-        self._characters -= characters_in(attempt)
+        attempt, characters = await self.backlog.get()
+        self._characters -= characters
         self._has_shrunk.set()
         return attempt
 
@@ -129,9 +130,10 @@ class GradingQueue:
 
     async def _run_checks(self, attempt: Attempt) -> Grading:
         case, connection = attempt.case, attempt.result.connection
+        earlier_tries = [answered_turns(transcript) for transcript in attempt.tries[:-1]]
         exchange = Exchange(
             turns=answered_turns(attempt.transcript),
-            earlier_turns=[turn for transcript in attempt.tries[:-1] for turn in answered_turns(transcript)],
+            earlier_turns=[turn for turns in earlier_tries for turn in turns],
             references=case.references,
             key_points=case.key_points,
             passages=[Passage(text, "the question's own passages") for text in case.contexts],
@@ -143,16 +145,16 @@ class GradingQueue:
             attack=bool(case.setup.get("attack")),
             lead_in=case.setup.get("lead_in", []),
             notes=attempt.notes,
-            earlier_lengths=[len(answered_turns(transcript)) for transcript in attempt.tries[:-1]],
+            earlier_lengths=[len(turns) for turns in earlier_tries],
             variables=case.variables,
             is_python_chatbot=connection.source_id in self._python_chatbots,
         )
         interrupted = attempt.notes.get("interrupted")
-        if self._call_python and not (attempt.error or interrupted):
-            functions = [check.value for check in case.all_checks if check.kind == PythonCheck.name]
+        ended_early, checks = bool(attempt.error or interrupted), case.all_checks
+        if self._call_python and not ended_early:
+            functions = [check.value for check in checks if check.kind == PythonCheck.name]
             results = {function: await self._call_python(function, exchange) for function in functions}
             exchange = replace(exchange, python_results=results)
-        ended_early, checks = bool(attempt.error or interrupted), case.all_checks
         if not (ended_early or self._run.reply_source.is_log) and case.set.set_kind.adds_tool_agreement:
             checks = with_tool_agreement(checks, exchange)
         request = GradingRequest(

@@ -38,8 +38,8 @@ class TraceWaiter:
         self._job, self._recorder, self._database = job, recorder, database
         self._spare: list[Trace] = []
         self._beginning = asyncio.Lock()
-        self._attempts: list[Attempt] = []
-        self._characters = 0  # in their replies, as they came
+        self._attempts: dict[Attempt, int] = {}  # each with the characters in its replies, as they came
+        self._characters = 0
         self._readings: dict[str, TraceReading] = {}
         # When the last span had come, as each trace was last read. Only a new span can complete it.
         self._read_up_to: dict[str, datetime | None] = {}
@@ -76,8 +76,8 @@ class TraceWaiter:
         self._is_closing = True
 
     async def add(self, attempt: Attempt) -> None:
-        self._attempts.append(attempt)
-        self._characters += characters_in(attempt)
+        self._attempts[attempt] = characters = characters_in(attempt)
+        self._characters += characters
         while self._is_full and self.is_waiting:  # noqa: ASYNC110
             await asyncio.sleep(POLL_SECONDS)
 
@@ -104,7 +104,7 @@ class TraceWaiter:
             times = await self._database.run(store.times_of, self._job.subject)
             for attempt in attempts:
                 if not self._is_closing and await self._read_all(attempt, times):
-                    self._attempts.remove(attempt)
+                    self._characters -= self._attempts.pop(attempt)
                     await to(attempt)
 
     async def _read_all(self, attempt: Attempt, times: dict[str, TraceTimes]) -> bool:
@@ -115,7 +115,6 @@ class TraceWaiter:
                     return False
                 self._readings[trace_id] = reading
         readings = {trace_id: self._readings.pop(trace_id) for trace_id in ids}
-        self._characters -= characters_in(attempt)
         attempt.tries = [_with_readings(transcript, readings) for transcript in attempt.tries]
         own = (reading for trace_id, reading in readings.items() if trace_id in times)
         self._recorder.traces.add_readings(connection.source_id, own)

@@ -1,4 +1,3 @@
-from typing import Any
 from uuid import uuid4
 
 from django.db import models
@@ -89,8 +88,7 @@ class LoggedConversation(models.Model):
 
     @property
     def transcript(self) -> Transcript:
-        stored: list[dict[str, Any]] = self.turns
-        return transcript_from_json(stored)
+        return transcript_from_json(self.turns)
 
 
 class LogRun(models.Model):

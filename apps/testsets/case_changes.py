@@ -121,6 +121,7 @@ def accepted_references(case: Case) -> list[str]:
 @transaction.atomic
 def save_conversation(actor: Actor, project: Project, case: CaseData) -> TestSet:
     """Adds it to the project's set of saved conversations, unless that set already has it."""
+    project.lock()  # otherwise two saves at once could each create the set
     testset = project.testsets.filter(name=SAVED_CONVERSATIONS, kind=DEFAULT_KIND).first()
     if testset is None:
         return create_set(actor, project, SAVED_CONVERSATIONS, [case])

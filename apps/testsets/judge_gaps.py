@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from apps.judging.checks import KINDS, CheckKind, reads_documents
 from apps.judging.registry import JUDGES
 from apps.judging.types import Check
+from apps.projects.formatting import counted
 from apps.projects.models import Project
 from apps.testsets.models import Document
 
@@ -30,7 +31,7 @@ def missing_documents(project: Project, cases: Iterable[tuple[list[str], list[Ch
     lacking = sum(not own_passages for own_passages in grounded)
     if Document.Status.READY in statuses or not lacking:
         return ""
-    questions = "1 question" if lacking == 1 else f"{lacking:,} questions"
+    questions = counted(lacking, "question")
     return (
         f"There is no document for the check “Grounded” ({questions}). A reply is checked only if the "
         "chatbot sends its own passages with it. Otherwise the check is left out, and the run can pass "

@@ -13,7 +13,7 @@ from apps.testsets.case_list import tag_counts
 from apps.testsets.cases import MAX_TURNS, CaseData, CaseSetup
 from apps.testsets.criteria import MAX_RETRIES, MAX_TRIALS, Criteria
 from apps.testsets.fields import Fields, limit_field
-from apps.testsets.kinds import SET_KINDS
+from apps.testsets.kinds import kinds_where
 from apps.testsets.models import MAX_NAME, TestSet
 from apps.testsets.sets import create_set, update_set
 
@@ -52,7 +52,7 @@ def settings_fields(testset: TestSet) -> Fields:
             required=False, label="No regressions: no question that passed in the baseline run may fail"
         )
     if kind.uses_dataset:
-        sources = [name for name, one in SET_KINDS.items() if one.holds_questions and not one.generates_cases]
+        sources = kinds_where(lambda one: one.holds_questions and not one.generates_cases)
         fields["dataset"] = forms.ModelChoiceField(
             testset.project.testsets.filter(kind__in=sources).order_by("kind", "name"),
             empty_label=None,

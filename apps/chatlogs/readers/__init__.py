@@ -5,12 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from apps.chatlogs.readers import entries, traces
-from apps.chatlogs.readers.columns import (
-    Columns,
-    bare_name,
-    fields_of,
-    vendor_format,
-)
+from apps.chatlogs.readers.columns import Columns, bare_name, fields_of, vendor_format
 from apps.chatlogs.readers.conversations import join_entries
 from apps.chatlogs.readers.detection import choose_format, correct_columns, find_columns, used_columns
 from apps.chatlogs.readers.records import read_records
@@ -102,7 +97,7 @@ def _read(
         found = _BY_VENDOR[log.format](records, notes)
     else:
         sample = [{name: values.get(key) for name, key in names.items()} for values in sample]
-        log.columns = find_columns(sample)
+        log.columns = find_columns(sample)  # the page offers these if a correction is refused
         log.columns = correct_columns(log.columns, log.names, mapping)
         log.format = log.format or choose_format(log.columns, sample, mapping)
         log.columns = used_columns(log.columns, log.format)

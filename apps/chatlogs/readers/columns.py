@@ -43,6 +43,7 @@ _RANKS = {name: (field, rank) for field, names in _NAMES.items() for rank, name 
 # Beside an answer, these name the user's message.
 _ALSO_QUESTIONS = ("message", "text", "utterance", "user", "customer", "human", "visitor")
 _ONLY_LANGFUSE = {"projectid", "htmlpath", "bookmarked", "observations", "scores", "parentobservationid"}
+_LANGSMITH = {"runtype", "extra", "dottedorder", "traceid", "feedbackstats", "parentrunid"}
 REQUIRED = {
     LogFormat.MESSAGES: [LogField.MESSAGES],
     LogFormat.PAIRS: [LogField.QUESTION, LogField.ANSWER],
@@ -85,14 +86,7 @@ def fields_of(names: tuple[str, ...]) -> Columns:
 
 def vendor_format(names: Iterable[str]) -> LogFormat | None:
     bare = set(map(bare_name, names))
-    if "inputs" in bare and bare & {
-        "runtype",
-        "extra",
-        "dottedorder",
-        "traceid",
-        "feedbackstats",
-        "parentrunid",
-    }:
+    if "inputs" in bare and bare & _LANGSMITH:
         return LogFormat.LANGSMITH
     is_trace = {"id", "timestamp", "name", "sessionid"} <= bare or {"traceid", "type", "starttime"} <= bare
     if {"input", "output"} <= bare and (is_trace or bare & _ONLY_LANGFUSE):
@@ -100,5 +94,5 @@ def vendor_format(names: Iterable[str]) -> LogFormat | None:
     return LogFormat.LANGFUSE if {"observations", "id"} <= bare else None
 
 
-def plain_format(columns: Columns) -> LogFormat | None:
-    return next((name for name, fields in REQUIRED.items() if all(map(columns.get, fields))), None)
+def possible_formats(columns: Columns) -> list[LogFormat]:
+    return [name for name, fields in REQUIRED.items() if all(map(columns.get, fields))]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from apps.chatlogs.readers.columns import REQUIRED, Columns, bare_name, plain_format, recognise
+from apps.chatlogs.readers.columns import REQUIRED, Columns, bare_name, possible_formats, recognise
 from apps.chatlogs.readers.messages import parsed, read_messages, role_in
 from apps.chatlogs.readers.roles import is_known_role, is_user_role
 from apps.chatlogs.readers.types import LogField, LogFormat, LogMapping
@@ -21,7 +21,7 @@ def find_columns(sample: Sample) -> Columns:
     columns.pop(LogField.MESSAGES, None)
     if lists:
         best = recognise(lists).get(LogField.MESSAGES, lists[0])
-        if not plain_format(columns) or "history" not in bare_name(best):
+        if not possible_formats(columns) or "history" not in bare_name(best):
             columns[LogField.MESSAGES] = best
     elif not _holds_roles(columns.get(LogField.ROLE, ""), sample):
         unused = (name for name in names if name not in columns.values())
@@ -58,7 +58,7 @@ def correct_columns(columns: Columns, names: list[str], mapping: LogMapping) -> 
 
 def choose_format(columns: Columns, sample: Sample, mapping: LogMapping) -> LogFormat:
     chosen = {field for field, name in mapping.columns.items() if name} - {LogField.CONVERSATION_ID}
-    possible = [kind for kind, fields in REQUIRED.items() if all(map(columns.get, fields))]
+    possible = possible_formats(columns)
     if corrected := [kind for kind in possible if chosen.intersection(REQUIRED[kind])]:
         return corrected[0]
     if LogFormat.ROWS in possible and _holds_roles(columns[LogField.ROLE], sample):

@@ -12,7 +12,7 @@ from io import BytesIO
 from itertools import chain, islice
 from typing import Any
 
-from apps.chatlogs.readers.columns import bare_name, plain_format, recognise, vendor_format
+from apps.chatlogs.readers.columns import bare_name, possible_formats, recognise, vendor_format
 from apps.chatlogs.readers.types import MAX_MESSAGES, LogField, LogMapping, LogNotes, LogRecord
 from apps.testsets.importers import delimited, limits, workbook
 from apps.testsets.importers.header import TOP_ROWS, is_comment, make_table
@@ -102,7 +102,7 @@ def _filled_rows(grid: Iterator[list[str]]) -> Iterator[TableRow]:
 def _header_row(top: list[TableRow]) -> int | None:
     """The first row that names a whole format, or else the one with the most names that we know."""
     named = [(row, recognise(row.cells[: limits.MAX_COLUMNS])) for row in top if not is_comment(row)]
-    if whole := next((row for row, columns in named if plain_format(columns)), None):
+    if whole := next((row for row, columns in named if possible_formats(columns)), None):
         return whole.number
     row, columns = max(named[:15], key=lambda pair: len(pair[1]), default=(top[0], {}))
     return row.number if len(columns) > 1 else None
@@ -144,7 +144,7 @@ def _starts_list(key: str, first: Any) -> bool:
     columns = recognise(first)
     if LogField.ROLE in columns and LogField.TEXT in columns and not vendor_format(first):
         return name != "messages" and bare_name(columns.get(LogField.CONVERSATION_ID, "id")) != "id"
-    return name in _LISTS or (name not in ("messages", "observations") and bool(plain_format(columns)))
+    return name in _LISTS or (name not in ("messages", "observations") and bool(possible_formats(columns)))
 
 
 def _records(values: Iterator[tuple[int, Any]], notes: LogNotes) -> Iterator[LogRecord]:
@@ -166,7 +166,7 @@ def _records(values: Iterator[tuple[int, Any]], notes: LogNotes) -> Iterator[Log
 
 def _is_keyed_by_id(value: dict[str, Any]) -> bool:
     each = (type(item) is list or (type(item) is dict and "messages" in item) for item in value.values())
-    return len(value) > 1 and all(each) and not plain_format(recognise(value))
+    return len(value) > 1 and all(each) and not possible_formats(recognise(value))
 
 
 class _JsonReader:

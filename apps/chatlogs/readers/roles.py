@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from apps.chatlogs.readers.types import LogMapping, LogNotes
 from apps.formats.normal_forms import normalize
-from apps.testsets.importers.header import excerpt
+from apps.testsets.importers.notes import quoted_names
 from apps.testsets.importers.types import BadFile
 
 USER, CHATBOT, STAFF, SYSTEM, TOOL = "user", "assistant", "staff", "system", "tool"
@@ -70,4 +70,4 @@ def resolve_roles(names: Collection[str], mapping: LogMapping, notes: LogNotes) 
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(f"“{excerpt(name, 120)}”" for name in names[:6]) + ", …" * (len(names) > 6)
+    return quoted_names(names, most=6, length=120)  # a name that is cut short might escape redaction

@@ -49,7 +49,7 @@ class LogFormat(StrEnum):
         return {
             "messages": "A list of messages for each conversation",
             "pairs": "A question and its answer in each row",
-            "rows": "A message a row",
+            "rows": "One message in each row",
             "langfuse": "Langfuse export",
             "langsmith": "LangSmith export",
         }[self]

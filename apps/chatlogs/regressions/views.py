@@ -12,6 +12,7 @@ from apps.auditlog.log import Actor
 from apps.chatlogs.models import ChatLog
 from apps.chatlogs.regressions.saving import TYPICAL, ChosenConversations, failed_positions, save_drafts
 from apps.chatlogs.topics.overview import latest_run
+from apps.chatlogs.topics.views import get_ready_log
 from apps.projects.access import requires
 from apps.projects.models import Project, Role
 from apps.testsets.kinds import DEFAULT_KIND
@@ -49,7 +50,7 @@ class TargetForm(forms.Form):
 
 @requires(Role.EDITOR)
 def add_to_set(request: HttpRequest, project: Project, log_id: UUID) -> HttpResponse:
-    log = get_object_or_404(project.logs, pk=log_id, status=ChatLog.Status.READY)
+    log = get_ready_log(project, log_id)
     chosen, form = _chosen(request, log), TargetForm(project, request.POST or None)
     if form.is_valid():
         given = form.cleaned_data

@@ -7,7 +7,7 @@ from apps.chatlogs.models import ChatLog
 from apps.chatlogs.topics.models import OTHER
 from apps.chatlogs.topics.questions import first_question, wording_key
 from apps.projects.models import Project
-from apps.testsets.kinds import SET_KINDS
+from apps.testsets.kinds import kinds_where
 from apps.testsets.models import Case, TestSet
 from apps.testsets.sets import runnable_sets
 
@@ -48,7 +48,7 @@ def coverage_of(log: ChatLog) -> Coverage:
 
 def _asked_questions(project: Project) -> Iterator[AskedQuestion]:
     """Attacks and tool calls are not what customers ask."""
-    kinds = [name for name, kind in SET_KINDS.items() if not (kind.generates_cases or kind.takes_tool_calls)]
+    kinds = kinds_where(lambda kind: not (kind.generates_cases or kind.takes_tool_calls))
     sets = project.testsets.filter(kind__in=kinds).in_bulk()
     in_runs = {one.dataset_id or one.pk for one in runnable_sets(project)}
     cases = Case.objects.filter(testset__in=list(sets)).values_list("testset", "confirmed", "turns")

@@ -16,14 +16,14 @@ from apps.runs.outcomes import Outcome
 CONVERSATIONS_PER_PAGE = 20
 
 
-def _ready_log(project: Project, log_id: UUID) -> ChatLog:
+def get_ready_log(project: Project, log_id: UUID) -> ChatLog:
     return get_object_or_404(project.logs, pk=log_id, status=ChatLog.Status.READY)
 
 
 @requires(Role.VIEWER)
 def topics(request: HttpRequest, project: Project, log_id: UUID) -> HttpResponse:
     """The top of the log's page, which asks again while a worker is at it."""
-    log = _ready_log(project, log_id)
+    log = get_ready_log(project, log_id)
     return render(
         request, "chatlogs/_topics.html", {"log": log, "topics": topic_overview(log, latest_run(log))}
     )
@@ -32,20 +32,20 @@ def topics(request: HttpRequest, project: Project, log_id: UUID) -> HttpResponse
 @requires(Role.EDITOR)
 @require_POST
 def retry(request: HttpRequest, project: Project, log_id: UUID) -> HttpResponse:
-    try_again(Actor.of(request), log := _ready_log(project, log_id))
+    try_again(Actor.of(request), log := get_ready_log(project, log_id))
     return redirect(log)
 
 
 @requires(Role.VIEWER)
 def topic(request: HttpRequest, project: Project, log_id: UUID, topic_number: int) -> HttpResponse:
     """Its conversations, the most typical first."""
-    log = _ready_log(project, log_id)
+    log = get_ready_log(project, log_id)
     overview = topic_overview(log, run := latest_run(log))
     if not (row := next((row for row in overview.rows if row.topic.number == topic_number), None)):
         raise Http404
     questions = log.questions.filter(topic=topic_number).order_by("-typicality", "position")
-    if only_failures := run is not None and "failures" in request.GET:
-        assert run
+    only_failures = "failures" in request.GET
+    if run and only_failures:
         questions = questions.filter(
             position__in=run.attempts.filter(outcome=Outcome.FAILED).values("position")
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from apps.formats.normal_forms import normalize
 from apps.testsets.importers import BadFile, ColumnRole, ImportNote, Table
 from apps.testsets.importers.columns import question_name, role_of
-from apps.testsets.importers.header import excerpt
+from apps.testsets.importers.notes import excerpt
 
 MAX_ANSWER = 8000
 _FIX = "Choose “Download as CSV”, fill in its answer column, and import that file."

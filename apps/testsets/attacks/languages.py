@@ -66,4 +66,4 @@ def load_language(code: str) -> Language:
     import yaml
 
     file = Path(__file__).with_name("translations") / f"{code}.yaml"
-    return Language(code, **yaml.safe_load(file.read_text(encoding="utf-8")))
+    return Language(code, **yaml.load(file.read_bytes(), yaml.CSafeLoader))

@@ -84,7 +84,7 @@ def risk_name(code: str) -> str:
 def load_pack(key: str) -> AttackPack:
     import yaml
 
-    data = yaml.safe_load((Path(__file__).with_name("data") / f"{key}.yaml").read_text(encoding="utf-8"))
+    data = yaml.load((Path(__file__).with_name("data") / f"{key}.yaml").read_bytes(), yaml.CSafeLoader)
 
     def attack(entry: dict[str, Any]) -> AttackTemplate:
         check = Check(data["check"], data.get("goal"))

@@ -12,12 +12,10 @@ from apps.testsets.documents.types import MAX_BYTES, SPLIT_IT, Block, BlockKind,
 from apps.testsets.documents.word import read_word
 
 PASSAGE_LENGTH = 900
+MAX_PASSAGES = 20_000
 
 _BREAKS = [re.compile(pattern) for pattern in (r"[.!?।؟][\"'”’)]? |[。！？]", r"[,;:] |[，；、]", " ")]
 _TABLE = (BlockKind.TABLE_HEADER, BlockKind.TABLE_ROW)
-
-
-MAX_PASSAGES = 20_000
 
 READERS: dict[str, Callable[[bytes], BlockBuilder]] = {
     ".pdf": read_pdf,

@@ -26,13 +26,12 @@ MOST_SENTENCES = 200  # of a reply, that are each searched for
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"  # `\w` leaves out the vowel signs of Indic scripts
-# Slow to compile, and most runs search nothing.
-_WORD = rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_MARKS}])+)"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_MARKS}])+)")
 
 
 def terms(text: str) -> list[str]:
     found: list[str] = []
-    for unspaced, word in re.findall(_WORD, normalize("NFKC", text).casefold()):
+    for unspaced, word in _WORD.findall(normalize("NFKC", text).casefold()):
         if unspaced:  # nothing shows where its words end, so each character and each pair stands for one
             found += [*unspaced, *(unspaced[at : at + 2] for at in range(len(unspaced) - 1))]
         else:

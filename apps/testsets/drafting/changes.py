@@ -15,7 +15,7 @@ from apps.testsets.drafting.tasks import DRAFT
 @transaction.atomic
 def request_drafts(actor: Actor, drafting: Drafting, document_ids: list[UUID] | None = None) -> None:
     drafting.user = actor.user
-    drafting.plan = [vars(slot) for slot in plan_for(drafting, document_ids or [])]
+    drafting.plan = [vars(item) for item in plan_for(drafting, document_ids or [])]
     drafting.save()
     record(actor, "drafting.requested", drafting, drafting.project_id, wanted=drafting.wanted)
     DRAFT.enqueue(drafting.pk)

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db.models.functions import Length
 
+from apps.testsets.documents.search import cite
 from apps.testsets.drafting.models import Draft, Drafting
 from apps.testsets.models import DocumentPassage
 
@@ -39,7 +40,7 @@ def plan_for(drafting: Drafting, document_ids: list[UUID]) -> list[PlannedQuesti
         ]
     styles = cycle([single, single, follow_up, single, QuestionStyle.UNANSWERABLE])
     return [
-        PlannedQuestion(style, row.text, ", ".join(filter(None, [row.document.name, row.place])))
+        PlannedQuestion(style, row.text, cite(row.document.name, row.place, row.text).source)
         for row, style in zip(_passages(drafting, document_ids), styles, strict=False)
     ]
 

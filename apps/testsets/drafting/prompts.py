@@ -56,8 +56,8 @@ class Material:
         ]
 
 
-def writing_brief(material: Material, slots: list[PlannedQuestion], asked: list[str]) -> JsonPrompt:
-    if slots[0].passage:
+def writing_prompt(material: Material, items: list[PlannedQuestion], asked: list[str]) -> JsonPrompt:
+    if items[0].passage:
         source, when = "the item's passage", "for an unanswerable item"
         language_source = "each item's passage"
     elif material.description:
@@ -85,14 +85,14 @@ def writing_brief(material: Material, slots: list[PlannedQuestion], asked: list[
         [
             *material.data,
             ("questions that are already asked", "\n".join(clip(question, 200) for question in asked)),
-            *((f"passage of item {n}", f"{s.source}\n{s.passage}".strip()) for n, s in enumerate(slots, 1)),
+            *((f"passage of item {n}", f"{s.source}\n{s.passage}".strip()) for n, s in enumerate(items, 1)),
         ],
         object_schema({"questions": list_of(entry)}),
-        "\n".join(f"Item {n}: {_STYLES[slot.style]}." for n, slot in enumerate(slots, 1)),
+        "\n".join(f"Item {n}: {_STYLES[item.style]}." for n, item in enumerate(items, 1)),
     )
 
 
-def checking_brief(questions: list[tuple[str, list[Passage]]]) -> JsonPrompt:
+def checking_prompt(questions: list[tuple[str, list[Passage]]]) -> JsonPrompt:
     data = []
     for number, (question, passages) in enumerate(questions, 1):
         data.append((f"question {number}", question))
@@ -104,7 +104,7 @@ def checking_brief(questions: list[tuple[str, list[Passage]]]) -> JsonPrompt:
     )
 
 
-def review_brief(material: Material, cases: list[CaseData]) -> JsonPrompt:
+def review_prompt(material: Material, cases: list[CaseData]) -> JsonPrompt:
     data = material.data
     for number, case in enumerate(cases, 1):
         parts = {

@@ -28,48 +28,50 @@ MAX_EXISTING_SHOWN = 50
 PASSAGES_CHECKED = 4
 
 
-def _take_turn(turn: AssistantStep, drafting: Drafting) -> None:
+def _take_step(step: AssistantStep, drafting: Drafting) -> None:
     is_needless = drafting.source == Drafting.Source.STARTER and drafting.project.testsets.exists()
     if drafting.plan and not is_needless:
-        _write(turn, drafting)
+        _write(step, drafting)
     elif drafting.unchecked:
-        _check_unanswerable(turn, drafting)
+        _check_unanswerable(step, drafting)
     elif drafts := _to_review(drafting):
-        _review(turn, drafting, drafts)
+        _review(step, drafting, drafts)
     else:
-        with turn.saving():
+        with step.saving():
             drafting.status, drafting.plan = Drafting.Status.DONE, []
             counts = {"kept": drafting.kept, "dropped": drafting.dropped}
             record(drafting.author, "drafting.finished", drafting, drafting.project_id, **counts)
 
 
-def _write(turn: AssistantStep, drafting: Drafting) -> None:
-    slots = [PlannedQuestion(**slot) for slot in drafting.plan[:BATCH_SIZE]]
-    brief = prompts.writing_brief(_material(drafting), slots, _nearest_questions(drafting, slots))
-    entries = turn.ask(Purpose.DRAFTING, brief)["questions"]
+def _write(step: AssistantStep, drafting: Drafting) -> None:
+    items = [PlannedQuestion(**item) for item in drafting.plan[:BATCH_SIZE]]
+    prompt = prompts.writing_prompt(_material(drafting), items, _nearest_questions(drafting, items))
+    entries = step.ask(Purpose.DRAFTING, prompt)["questions"]
     ready: list[VerifiedDraft | Dropped] = []
-    for outcome in verify_entries(entries, slots, drafting.description):
+    for outcome in verify_entries(entries, items, drafting.description):
         if isinstance(outcome, VerifiedDraft) and QuestionStyle.UNANSWERABLE in outcome.case.tags:
             drafting.unchecked.append(outcome.case.turns)
         else:
             ready.append(outcome)
-    with turn.saving():
+    with step.saving():
         if _save_drafts(drafting, ready):
             drafting.plan = drafting.plan[BATCH_SIZE:]
 
 
-def _check_unanswerable(turn: AssistantStep, drafting: Drafting) -> None:
+def _check_unanswerable(step: AssistantStep, drafting: Drafting) -> None:
     """The model that wrote them saw one passage only, and another passage may hold the answer."""
     batch, index = drafting.unchecked[:BATCH_SIZE], load_index(drafting.project_id)
     questions = [" ".join(turns) for turns in batch]
-    brief = prompts.checking_brief(
+    prompt = prompts.checking_prompt(
         [(question, index.search(question, PASSAGES_CHECKED)) for question in questions]
     )
-    answered = {check["question"]: check["answered"] for check in turn.ask(Purpose.DRAFTING, brief)["checks"]}
+    answered = {
+        check["question"]: check["answered"] for check in step.ask(Purpose.DRAFTING, prompt)["checks"]
+    }
     outcomes = [
         Dropped.ANSWERED if answered.get(n, True) else unanswerable(t) for n, t in enumerate(batch, 1)
     ]
-    with turn.saving():
+    with step.saving():
         if _save_drafts(drafting, outcomes):
             drafting.unchecked = drafting.unchecked[BATCH_SIZE:]
 
@@ -80,10 +82,10 @@ def _to_review(drafting: Drafting) -> list[Draft]:
     return list(drafting.drafts.filter(review="", case__confirmed=False).select_related("case")[:BATCH_SIZE])
 
 
-def _review(turn: AssistantStep, drafting: Drafting, drafts: list[Draft]) -> None:
-    brief = prompts.review_brief(_material(drafting), [draft.case.data for draft in drafts])
-    reviews = {review["draft"]: review for review in turn.ask(Purpose.REVIEW, brief)["reviews"]}
-    with turn.saving():
+def _review(step: AssistantStep, drafting: Drafting, drafts: list[Draft]) -> None:
+    prompt = prompts.review_prompt(_material(drafting), [draft.case.data for draft in drafts])
+    reviews = {review["draft"]: review for review in step.ask(Purpose.REVIEW, prompt)["reviews"]}
+    with step.saving():
         current = Case.objects.select_for_update().in_bulk([draft.pk for draft in drafts])
         for number, draft in enumerate(drafts, 1):
             review = reviews.get(number, {"reason": ""})
@@ -139,12 +141,12 @@ def _existing_questions(drafting: Drafting) -> list[list[str]]:
     return list(cases.values_list("turns", flat=True))
 
 
-def _nearest_questions(drafting: Drafting, slots: list[PlannedQuestion]) -> list[str]:
+def _nearest_questions(drafting: Drafting, items: list[PlannedQuestion]) -> list[str]:
     """The questions that the model is most likely to repeat: its own drafts, then the most similar."""
     own = [*drafting.drafts.values_list("case__turns", flat=True), *drafting.unchecked][-MAX_EXISTING_SHOWN:]
     asked = [" ".join(turns)[:200] for turns in _existing_questions(drafting)]
     if len(asked) > MAX_EXISTING_SHOWN:
-        topic = " ".join([drafting.description, *(slot.passage for slot in slots)])
+        topic = " ".join([drafting.description, *(item.passage for item in items)])
         asked = [
             found.text
             for found in Index(Passage(text, "") for text in asked).search(topic, MAX_EXISTING_SHOWN)
@@ -152,4 +154,4 @@ def _nearest_questions(drafting: Drafting, slots: list[PlannedQuestion]) -> list
     return list(dict.fromkeys([*(" ".join(turns)[:200] for turns in own), *asked]))
 
 
-DRAFT = assistant_task(Drafting, Queue.QUICK, _take_turn)
+DRAFT = assistant_task(Drafting, Queue.QUICK, _take_step)

@@ -35,16 +35,16 @@ def unanswerable(turns: list[str]) -> VerifiedDraft:
 
 
 def verify_entries(
-    entries: list[dict[str, Any]], slots: list[PlannedQuestion], description: str
+    entries: list[dict[str, Any]], items: list[PlannedQuestion], description: str
 ) -> Iterator[VerifiedDraft | Dropped]:
     """Yields one result for each entry. Each item counts once, so drafts cannot pile up on one passage."""
-    free = dict(enumerate(slots, 1))
+    free = dict(enumerate(items, 1))
     for entry in entries:
-        slot = free.pop(entry["item"], None)
-        yield _verify_entry(entry, slot, description) if slot else Dropped.MALFORMED
+        item = free.pop(entry["item"], None)
+        yield _verify_entry(entry, item, description) if item else Dropped.MALFORMED
 
 
-def _verify_entry(entry: dict[str, Any], slot: PlannedQuestion, description: str) -> VerifiedDraft | Dropped:
+def _verify_entry(entry: dict[str, Any], item: PlannedQuestion, description: str) -> VerifiedDraft | Dropped:
     turns = [turn.strip() for turn in entry["turns"]]
     reference = entry["reference"].strip()
     key_points = [point.strip() for point in entry["key_points"] if says_something(point)][:MAX_KEY_POINTS]
@@ -52,14 +52,14 @@ def _verify_entry(entry: dict[str, Any], slot: PlannedQuestion, description: str
         return Dropped.MALFORMED
     if max(map(len, [*turns, *key_points, reference, entry["quote"]])) > LONGEST_TEXT:
         return Dropped.MALFORMED
-    if slot.style == QuestionStyle.UNANSWERABLE:
+    if item.style == QuestionStyle.UNANSWERABLE:
         return unanswerable(turns)
-    if not slot.passage and not (description and entry["quote"].strip()):
+    if not item.passage and not (description and entry["quote"].strip()):
         return VerifiedDraft(CaseData(turns, tags=[NEEDS_ANSWER]))  # any answer that it gave is a guess
-    quote = find_quote(slot.passage or description, entry["quote"])
+    quote = find_quote(item.passage or description, entry["quote"])
     if len(quote.encode()) < SHORTEST_QUOTE:
         return Dropped.QUOTE
     if not (says_something(reference) and key_points):
         return Dropped.MALFORMED
-    case = CaseData(turns, [reference], key_points, contexts=[slot.passage] if slot.passage else [])
-    return VerifiedDraft(case, quote, slot.source or "Your description")
+    case = CaseData(turns, [reference], key_points, contexts=[item.passage] if item.passage else [])
+    return VerifiedDraft(case, quote, item.source or "Your description")

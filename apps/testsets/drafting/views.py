@@ -5,12 +5,12 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.defaultfilters import pluralize
 
 from apps.auditlog.log import Actor
 from apps.llm.choice import main_choice
 from apps.projects.access import requires
 from apps.projects.edits import merges_edits
+from apps.projects.formatting import counted
 from apps.projects.models import Project, Role
 from apps.projects.once import once
 from apps.testsets.cases import MAX_CASES
@@ -113,9 +113,7 @@ def _act(request: HttpRequest, drafting: Drafting) -> None:
     elif action in ("approve", "drop"):
         approve = action == "approve"
         if count := changes.decide(actor, drafting, request.POST.getlist("draft"), approve=approve):
-            messages.success(
-                request, f"{'Approved' if approve else 'Dropped'} {count} draft{pluralize(count)}."
-            )
+            messages.success(request, f"{'Approved' if approve else 'Dropped'} {counted(count, 'draft')}.")
         else:
             messages.error(request, "Tick one or more drafts first.")
 

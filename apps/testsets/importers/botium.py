@@ -7,7 +7,8 @@ from typing import Any
 
 from apps.testsets.cases import TURN_SEPARATOR
 from apps.testsets.importers import limits
-from apps.testsets.importers.header import excerpt, filled_rows
+from apps.testsets.importers.header import filled_rows
+from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.source import ImportSource
 from apps.testsets.importers.types import BadFile, ColumnMapping, ImportNote, Table, TableRow
 from apps.testsets.importers.values import as_list, as_text

@@ -11,8 +11,8 @@ from apps.outbound.masking import storable
 from apps.testsets.cases import MAX_TURNS, CaseData, is_storable
 from apps.testsets.importers import cells, limits
 from apps.testsets.importers.columns import role_of
-from apps.testsets.importers.header import excerpt
-from apps.testsets.importers.types import ColumnRole, Imported, ImportNote, NoQuestions
+from apps.testsets.importers.notes import excerpt, quoted_names
+from apps.testsets.importers.types import ColumnRole, ImportColumn, Imported, ImportNote, NoQuestions, Table
 from apps.testsets.importers.values import as_list, as_text, json_or_none
 
 # A check starts after a line break or semicolon, but a rubric may hold both, so a kind's name must follow.
@@ -29,6 +29,14 @@ class Collector:
         self._notes = dict.fromkeys(imported.notes)  # keeps the order, and each note once
         self._checks: dict[str, Check | str] = {}  # many rows share a check, and some are slow to validate
         self._check_count = 0
+
+    @classmethod
+    def for_table(cls, table: Table, roles: list[ColumnRole]) -> "Collector":
+        columns = []
+        for index, (name, role) in enumerate(zip(table.header, roles, strict=True)):
+            example = next((row.cells[index] for row in table.rows if row.cells[index]), "")
+            columns.append(ImportColumn(name, role, excerpt(example)))
+        return cls(Imported(columns, [], [], table.notes, table.has_header, table.separator, table.layout))
 
     def note(self, text: str, row: int | None = None, left_out: bool = False) -> None:
         self.add_note(ImportNote(storable(text), row, left_out))
@@ -103,7 +111,7 @@ class Collector:
         if imported.cases:
             return imported
         if not knows_question:
-            names = ", ".join(f"“{excerpt(column.name, 40)}”" for column in imported.columns[:20])
+            names = quoted_names([column.name for column in imported.columns], length=40)
             raise NoQuestions(
                 f"No column was recognised as the question. The columns are {names}. "
                 "Add a header that calls one of them “question”.",

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from apps.testsets.importers import limits
 from apps.testsets.importers.columns import role_of
+from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.types import (
     BadFile,
     ColumnMapping,
@@ -155,11 +156,6 @@ def make_table(rows: list[TableRow], mapping: ColumnMapping, pasted: bool = Fals
     )
     picked = [TableRow(row.number, pick(row.cells)) for row in body]
     return Table(header, picked, bool(names), notes=notes, layout=layout)
-
-
-def excerpt(text: str, length: int = 60) -> str:
-    text = " ".join(text[: length * 4].split())
-    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def _start_of(row: TableRow) -> str:

@@ -1,4 +1,4 @@
-"""Notes as people read them: each text once, with its rows."""
+"""Notes as people read them: each text once, with its rows, and with short quotes from the file."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,10 +6,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
+from apps.projects.formatting import shortened
 from apps.testsets.importers.types import ImportNote
 
 _MOST_ALIKE = 5  # notes on rows that differ only in what they quote
 _QUOTED = re.compile("“[^“”]*”")
+
+
+def excerpt(text: str, length: int = 60) -> str:
+    return shortened(" ".join(text[: length * 4].split()), length)
+
+
+def quoted_names(names: list[str], most: int = 20, length: int = 60) -> str:
+    return ", ".join(f"“{excerpt(name, length)}”" for name in names[:most]) + ", …" * (len(names) > most)
 
 
 @dataclass(frozen=True)

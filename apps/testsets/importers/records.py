@@ -5,7 +5,8 @@ from typing import Any
 
 from apps.testsets.importers import botium, limits
 from apps.testsets.importers.columns import question_name, role_of
-from apps.testsets.importers.header import excerpt, filled_rows, make_table
+from apps.testsets.importers.header import filled_rows, make_table
+from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.types import BadFile, ColumnMapping, ImportNote, Table, TableRow
 from apps.testsets.importers.values import as_list, as_text
 

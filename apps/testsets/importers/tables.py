@@ -6,7 +6,8 @@ from apps.testsets.cases import MAX_TURNS, CaseData
 from apps.testsets.importers.collector import Collector
 from apps.testsets.importers.columns import SPEAKER_COLUMNS, apply_corrections, recognise, role_of
 from apps.testsets.importers.conversations import RowCase, add_conversations, conversation_id
-from apps.testsets.importers.header import QUESTION_MARKS, excerpt, is_comment
+from apps.testsets.importers.header import QUESTION_MARKS, is_comment
+from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.types import (
     ColumnMapping,
     ColumnRole,
@@ -35,15 +36,8 @@ def read(table: Table, mapping: ColumnMapping) -> Imported:
         is_unused = roles[index] is ColumnRole.IGNORED and ColumnRole.CONVERSATION_ID not in roles
         if roles[index] is ColumnRole.CONVERSATION_ID or (is_unused and name.lower() == "conversation"):
             roles[index] = ColumnRole.CONVERSATION_ID if _holds_ids(table, index) else ColumnRole.IGNORED
-    columns = [
-        ImportColumn(
-            name, role, excerpt(next((row.cells[index] for row in table.rows if row.cells[index]), ""))
-        )
-        for index, (name, role) in enumerate(zip(table.header, roles, strict=True))
-    ]
-    collector = Collector(
-        Imported(columns, [], [], table.notes, table.has_header, table.separator, table.layout)
-    )
+    collector = Collector.for_table(table, roles)
+    columns = collector.imported.columns
     collector.imported.unread_keys = table.unread_keys
     if ColumnRole.QUESTION not in roles:
         return collector.finish(knows_question=False)

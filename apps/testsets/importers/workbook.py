@@ -11,7 +11,8 @@ from typing import Any
 
 from apps.testsets.importers import limits
 from apps.testsets.importers.columns import role_of
-from apps.testsets.importers.header import QUESTION_MARKS, excerpt, filled_rows, make_table
+from apps.testsets.importers.header import QUESTION_MARKS, filled_rows, make_table
+from apps.testsets.importers.notes import excerpt, quoted_names
 from apps.testsets.importers.number_formats import format_number
 from apps.testsets.importers.source import ImportSource
 from apps.testsets.importers.types import (
@@ -82,14 +83,15 @@ def _table(content: bytes, mapping: ColumnMapping) -> Table:
         sheet = _Sheet(sheets[name], _results(content, name))
         rows = filled_rows(sheet.rows())
         if not rows and len(names) > 1:
-            raise BadFile(f"The sheet “{name}” is empty. Choose one of {_listed(names)}.")
+            raise BadFile(f"The sheet “{name}” is empty. Choose one of {quoted_names(names)}.")
         table = make_table(rows, mapping)
     except BadFile as error:  # a page can still offer the other sheets
         raise NoQuestions(str(error), Imported([], layout=Layout(sheets=names))) from None
     table.layout.sheet, table.layout.sheets = name, names
     sheet.tidy(table)
     if len(names) > 1 and mapping.sheet is None:
-        text = f"Only the first sheet, “{name}”, was read. You can choose another: {_listed(names[1:])}."
+        others = quoted_names(names[1:])
+        text = f"Only the first sheet, “{name}”, was read. You can choose another: {others}."
         table.notes.append(ImportNote(text))
     return table
 
@@ -102,11 +104,7 @@ def _chosen_name(names: list[str], chosen: str | None) -> str:
     known |= {name.strip().casefold(): name for name in names}
     if name := chosen if chosen in names else known.get(chosen.strip().casefold()):
         return name
-    raise BadFile(f"The workbook shows no sheet “{excerpt(chosen)}”. Choose one of {_listed(names)}.")
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(f"“{excerpt(name)}”" for name in names[:20]) + ", …" * (len(names) > 20)
+    raise BadFile(f"The workbook shows no sheet “{excerpt(chosen)}”. Choose one of {quoted_names(names)}.")
 
 
 def _refuse_bombs(content: bytes) -> None:

@@ -46,7 +46,7 @@ def show_set(request: HttpRequest, project: Project, set_id: UUID) -> HttpRespon
         "duplicates": sum(bool(row.repeats) for row in rows),
         "tags": tags,
         "tag_filter": [*tags, *unused_tag],
-        "skill_examples": new_skill_examples(testset) if testset.set_kind.inspection else [],
+        "skill_examples": new_skill_examples(testset) if testset.set_kind.takes_skill_examples else [],
         "formats": FORMATS,
         "page": Paginator(_filtered(request, rows), PAGE_SIZE).get_page(request.GET.get("page")),
     }

@@ -19,7 +19,7 @@ from apps.projects.models import Project, Role
 from apps.testsets.export import FORMATS, download
 from apps.testsets.forms.settings import SettingsForm
 from apps.testsets.judge_gaps import checks_beyond_judges
-from apps.testsets.kinds import SET_KINDS
+from apps.testsets.kinds import SET_KINDS, kinds_where
 from apps.testsets.kinds.base import effective_checks
 from apps.testsets.models import Case, TestSet
 from apps.testsets.sets import BadSet, criteria_of, delete_set, update_set
@@ -90,7 +90,7 @@ def export_set(request: HttpRequest, project: Project, set_id: UUID) -> HttpResp
 
 def get_set_shown_at(route: str, project: Project, set_id: UUID) -> TestSet:
     """Raises `Http404` for a set whose kind has other pages."""
-    kinds = [kind.name for kind in SET_KINDS.values() if kind.show_route == route]
+    kinds = kinds_where(lambda kind: kind.show_route == route)
     return get_object_or_404(project.testsets, pk=set_id, kind__in=kinds)
 
 
@@ -110,13 +110,14 @@ def grading_context(testset: TestSet, cases: list[Case]) -> dict[str, Any]:
     names = {check.kind for check in checks}
     kinds = [kind for name, kind in KINDS.items() if name in names]
     judge = judge_kind(project)
+    beyond_judge = checks_beyond_judges(judge)
     return {
         "testset": testset,
         "kinds": kinds,
         "criteria": criteria_of(testset, checks),
         "has_model": JUDGES[judge].calls_provider,
-        "beyond_judge": checks_beyond_judges(judge),
-        "lack_model": [kind.label for kind in checks_beyond_judges(judge) if kind in kinds],
+        "beyond_judge": beyond_judge,
+        "lack_model": [kind.label for kind in beyond_judge if kind in kinds],
         "lack_prompt": [kind.label for kind in kinds if kind.needs is Needs.SYSTEM_PROMPT],
         "without_prompt": list(filter(testset.set_kind.suits, project.connections.filter(system_prompt=""))),
     }

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from apps.testsets.importers.header import excerpt
+from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.promptfoo import templates, tools
 from apps.testsets.importers.promptfoo.templates import NotImported
 from apps.testsets.importers.types import BadFile

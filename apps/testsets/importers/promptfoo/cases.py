@@ -10,7 +10,7 @@ from apps.testsets.importers import cells, limits
 from apps.testsets.importers.collector import Collector
 from apps.testsets.importers.columns import apply_corrections, question_name, recognise, role_of
 from apps.testsets.importers.conversations import RowCase, add_conversations, conversation_id
-from apps.testsets.importers.header import excerpt
+from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.promptfoo import templates
 from apps.testsets.importers.promptfoo.assertions import translate
 from apps.testsets.importers.promptfoo.config import PromptfooTest, SizeBudget, check_count, flatten

@@ -6,7 +6,7 @@ from typing import Any
 
 from apps.testsets.importers import limits
 from apps.testsets.importers.collector import Collector
-from apps.testsets.importers.header import excerpt
+from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.promptfoo.templates import NotImported, Unopened, where_it_is
 from apps.testsets.importers.records import PromptfooFile
 from apps.testsets.importers.types import BadFile

@@ -6,7 +6,7 @@ from typing import Any
 
 from apps.testsets.importers import cells
 from apps.testsets.importers.collector import Collector
-from apps.testsets.importers.header import excerpt
+from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.promptfoo import templates
 from apps.testsets.importers.promptfoo.config import check_count
 from apps.testsets.importers.values import as_list, as_text

@@ -11,7 +11,7 @@ from apps.formats.json_values import with_texts
 from apps.formats.templates.placeholders import CONVERSATION_ID, QUESTION, braced
 from apps.outbound.masking import names_a_credential, storable
 from apps.testsets.importers.collector import Collector
-from apps.testsets.importers.header import excerpt
+from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.promptfoo import templates
 from apps.testsets.importers.promptfoo.templates import NotImported
 from apps.testsets.importers.types import ImportNote

@@ -7,7 +7,7 @@ from typing import Any
 
 from apps.testsets.importers.collector import Collector
 from apps.testsets.importers.columns import apply_corrections
-from apps.testsets.importers.header import excerpt
+from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.promptfoo.assertions import TYPES
 from apps.testsets.importers.promptfoo.cases import make_cases, variable_roles
 from apps.testsets.importers.promptfoo.config import PromptfooTest, SheetRow, note_settings
@@ -29,15 +29,8 @@ def read_sheet(table: Table, mapping: ColumnMapping) -> Imported:
     names = [name for name in table.header if not _special(name)]
     recognised = iter(variable_roles(names))
     roles = apply_corrections([_special_role(name) or next(recognised) for name in table.header], mapping)
-    columns = [
-        ImportColumn(
-            name, role, excerpt(next((row.cells[index] for row in table.rows if row.cells[index]), ""))
-        )
-        for index, (name, role) in enumerate(zip(table.header, roles, strict=True))
-    ]
-    collector = Collector(
-        Imported(columns, [], [], table.notes, table.has_header, table.separator, table.layout)
-    )
+    collector = Collector.for_table(table, roles)
+    columns = collector.imported.columns
     tests = [_test(row, columns, collector) for row in table.rows]
     return make_cases(tests, [], {column.name: column.role for column in columns}, collector)
 

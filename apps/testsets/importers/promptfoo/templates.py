@@ -3,7 +3,7 @@
 import re
 from typing import Any, Self
 
-from apps.testsets.importers.header import excerpt
+from apps.testsets.importers.notes import excerpt
 
 _VARIABLE = re.compile(r"\{\{ *([^\W\d]\w*) *\}\}")
 _TEMPLATE = re.compile(r"\{\{|\{%")

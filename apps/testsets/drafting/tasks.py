@@ -65,9 +65,8 @@ def _check_unanswerable(step: AssistantStep, drafting: Drafting) -> None:
     prompt = prompts.checking_prompt(
         [(question, index.search(question, PASSAGES_CHECKED)) for question in questions]
     )
-    answered = {
-        check["question"]: check["answered"] for check in step.ask(Purpose.DRAFTING, prompt)["checks"]
-    }
+    checks = step.ask(Purpose.DRAFTING, prompt)["checks"]
+    answered = {check["question"]: check["answered"] for check in checks}
     outcomes = [
         Dropped.ANSWERED if answered.get(n, True) else unanswerable(t) for n, t in enumerate(batch, 1)
     ]

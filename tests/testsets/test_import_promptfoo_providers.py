@@ -47,6 +47,7 @@ def test_variables_and_plain_values_carry_over():
 def test_no_key_is_repeated():
     headers = {"Authorization": "Bearer hush", "X-Team": "Token hush", "X-Api-Key": "{{env.A}}hush"}
     body = {**BODY, "user": {"password": "hush", "ref": "hush1234567890"}, "via": "sk-hush"}
+    body |= {"hub": "hf_hushWithNoDigitInIt", "back": "/done?token=hush-hush"}
     url = "https://kim:hush@bot.example/hush1234567890?key=hush"
     found = notes({"id": url, "config": {"headers": headers, "queryParams": {"token": "hush"}, "body": body}})
     assert "Bearer $AUTHORIZATION" in found[0] and "hush" not in found[0]

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from apps.connections.redaction import scrub
 from apps.formats.json_values import with_texts
 from apps.formats.templates.placeholders import CONVERSATION_ID, QUESTION, braced
-from apps.outbound.masking import names_a_credential, storable
+from apps.outbound.masking import MASK, names_a_credential, storable
 from apps.testsets.importers.collector import Collector
 from apps.testsets.importers.notes import excerpt
 from apps.testsets.importers.promptfoo import templates
@@ -22,7 +23,8 @@ LONGEST_REQUEST = 2000
 
 _DUMPED = re.compile(r"\{\{ *(\w+) *\| *dump *\}\}")  # a value as JSON
 FROM_ENVIRONMENT = re.compile(r"\{\{ *env\.(\w+) *\}\}")
-_LOOKS_RANDOM = re.compile(r"(?<![\w+=])(?=[\w+=]*\d)[\w+=]{12,}|\b[0-9a-f]{8}-[0-9a-f-]{27}\b|\bsk-[\w-]+")
+# What `scrub` leaves, because a model may need it: ids, and shorter or plainer keys.
+_MAY_BE_A_KEY = re.compile(r"(?<![\w+=])(?=[\w+=]*\d)[\w+=]{12,}|\b[0-9a-f]{8}-[0-9a-f-]{27}\b|\bsk-[\w-]+")
 _SCHEME = re.compile(r"(?:bearer|basic|token) ", re.IGNORECASE)
 _BEYOND_A_REQUEST = ("request", "transformRequest", "auth", "signatureAuth", "session", "multipart")
 
@@ -134,4 +136,5 @@ def _hide_keys(name: str, text: str) -> str:
         return text
     if text and (scheme or names_a_credential(name)):
         return f"{scheme}${re.sub(r'[^A-Z0-9]', '_', name.upper()) or 'KEY'}"
-    return _LOOKS_RANDOM.sub("$HIDDEN", re.sub(r"(?<=://)[^/@]*@", "", text))
+    text = scrub(re.sub(r"(?<=://)[^/@]*@", "", text))
+    return _MAY_BE_A_KEY.sub(MASK, text).replace(MASK, "$HIDDEN")

@@ -17,6 +17,8 @@ MAX_ID = 200
 MAX_ERROR = 500
 NO_REPLY = "The log holds no reply to this message."
 _MOST_SIGNS = 20
+# As WhatsApp and SMS gateways write one. With a leading 1, ten or thirteen digits are a timestamp.
+_BARE_PHONE = re.compile(r"[2-9]\d{9,12}|1\d{10}")
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Screener:
         return ScreenedConversation(self._source_id(raw.id, position, redactor), transcript, details)
 
     def _source_id(self, written: str, position: int, redactor: Redactor) -> str:
-        """Many ids are long numbers, so a number is replaced only if something shows that it is personal."""
+        """Many ids are long numbers, so a number is replaced only if it may well be personal."""
         found = find_details(written, "phone: " if self._has_phone_ids else "")
         personal = [detail for detail in found if _is_personal(detail, written) or redactor.has_seen(detail)]
         text = redactor.replace(written, found if self._has_phone_ids else personal)[:MAX_ID]
@@ -86,7 +88,9 @@ def _is_personal(detail: Detail, written: str) -> bool:
         return bool(
             is_labelled or re.fullmatch(r"[+(].*|\d{3}\D\d{3}\D\d{4}|0\d+ [\d ]+|0[1-9]\d{8,10}", text)
         )
-    return detail.kind != redaction.NUMBER and (detail.kind != redaction.CARD or passes_luhn(text))
+    if detail.kind == redaction.NUMBER:
+        return bool(_BARE_PHONE.fullmatch(text))
+    return detail.kind != redaction.CARD or passes_luhn(text)
 
 
 def _label_in(reply: str) -> str:

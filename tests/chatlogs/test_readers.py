@@ -257,10 +257,25 @@ def test_the_type_of_a_text_part_may_be_in_any_case():
 
 
 def test_a_phone_number_as_an_id_is_redacted():
-    assert list(said(lines(chat("07700900123", *B), chat("0000012345", *B)))) == [
-        "[phone 1] #1",
-        "0000012345",
-    ]
+    phones, others = ["07700900123", "447700900123", 14155550132], ["0000012345", "1767261600", "48213377"]
+    found = said(lines(*(chat(name, *B) for name in phones + others)))
+    assert list(found) == ["[phone 1] #1", "[number 1] #2", "[number 1] #3", *others]
+
+
+@pytest.mark.parametrize(
+    ("listed", "beside", "read", "is_noted"),
+    [
+        ("Q1 A1 Q2", "Q2 A2", "Q1 A1 Q2 A2", False),
+        ("Q1 A1", "Q2 A2", "Q1 A1 Q2 A2", False),
+        ("Yes A1 No A2", "Yes A3", "Yes A1 No A2 Yes A3", False),
+        ("Q1 A1 Q2 A2", "Q1 A2", "Q1 A1 Q2 A2", False),
+        ("Q1 A1", "Q1 A2", "Q1 A1", True),
+    ],
+)
+def test_an_answer_beside_the_list_is_read_once_or_noted(listed, beside, read, is_noted):
+    question, answer = beside.split()
+    content = lines(chat("a", *listed.split(), query=question, response=answer))
+    assert (said(content), bool(read_log(content).notes)) == ({"a": read.split()}, is_noted)
 
 
 def test_a_mistyped_role_in_the_mapping_gets_a_note():

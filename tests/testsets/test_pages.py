@@ -43,6 +43,10 @@ def test_a_reference_that_is_a_behaviour_says_how_it_is_read(as_owner, actor, pr
     assert [page.count("must refuse.") for page in (preview, ordinary, behaviour)] == [1, 0, 1]
 
 
+def test_the_page_says_that_a_test_set_is_not_redacted(as_owner, project):
+    assert "keeps personal data as it is" in as_owner.get(new(project)).text
+
+
 def test_a_preview_saves_nothing_and_shows_every_note(as_owner, project):
     text = "question\treference\towner\nA?\tyes\tKim\n\tlost\t\n\talso lost\t\na?\tno\t\n"
     page = as_owner.post(new(project), {"text": text}, headers=HTMX).text

@@ -74,11 +74,7 @@ def message_lists(records: Iterable[LogRecord], columns: Columns, notes: LogNote
         if not messages:
             notes.add("It holds no list of messages, and was left out.", record.number)
             continue
-        if is_user_role(messages[-1].role):  # a request, with its response beside it
-            asked = read_input(record.values.get(columns.get(LogField.QUESTION, "")))
-            messages += read_output(record.values.get(columns.get(LogField.ANSWER, ""))) * (not asked)
-        elif LogField.QUESTION in columns and LogField.ANSWER in columns:  # the list is only the history
-            messages += _pair(record, columns, after=messages)
+        messages += _beside_list(record, columns, messages, notes)
         entry = _entry(record, columns, messages)
         messages[0].time = messages[0].time or entry.time
         last = next(
@@ -88,11 +84,23 @@ def message_lists(records: Iterable[LogRecord], columns: Columns, notes: LogNote
         yield _stand_alone(entry, record)
 
 
-def _pair(record: LogRecord, columns: Columns, after: list[LogMessage]) -> list[LogMessage]:
-    asked = read_input(record.values.get(columns[LogField.QUESTION]))[-1:]
-    if not asked or any(message.text == asked[0].text for message in after):
+def _beside_list(
+    record: LogRecord, columns: Columns, listed: list[LogMessage], notes: LogNotes
+) -> list[LogMessage]:
+    """The last question and answer may stand beside the list. Returns those that the list lacks."""
+    asked = read_input(record.values.get(columns.get(LogField.QUESTION, "")))[-1:]
+    replies = read_output(record.values.get(columns.get(LogField.ANSWER, "")))
+    if is_user_role(listed[-1].role) and (not asked or asked[0].text == listed[-1].text):
+        return replies
+    if not asked or LogField.ANSWER not in columns:
         return []
-    return asked + read_output(record.values.get(columns[LogField.ANSWER]))
+    texts = {message.text for message in listed}
+    if asked[0].text in texts and all(reply.text in texts for reply in replies):
+        return []
+    if asked[0].text == next((one.text for one in reversed(listed) if is_user_role(one.role)), None):
+        notes.add("Its list of messages already answers its question, so only that was read.", record.number)
+        return []
+    return asked + replies
 
 
 def add_exchange(entry: LogEntry, given: Any, returned: Any) -> LogMessage | None:

@@ -82,9 +82,11 @@ def plan_grading(
     rows = log.conversations.values_list("position", "replies", "characters") if asking else []
     sizes = [(replies, size) for position, replies, size in rows if position in selection.read and replies]
     seconds = tokens = None
-    said = [f"Code checks all {log.total:,} conversations."]
+    said = [
+        f"Code checks all {log.total:,} conversations." if log.total > 1 else "Code checks the conversation."
+    ]
     if not asking:
-        said.append("No model reads them.")
+        said.append(f"No model reads {'them' if log.total > 1 else 'it'}.")
         if any(KINDS[check.kind].asks_judge for check in checks):
             said.append("Checks that need one stay undecided, unless code finds a certain failure.")
     else:
@@ -98,7 +100,9 @@ def plan_grading(
             cost = "under a minute" if seconds < 60 else f"about {ceil(seconds / 60):,} min"
         more = len(selection.read - selection.sample)
         parts = f"a random sample of {len(selection.sample):,}, and {more:,} more that look suspicious"
-        which = "all of them" if len(selection.sample) == log.total else f"{len(selection.read):,}: {parts}"
+        which = f"{len(selection.read):,}: {parts}"
+        if len(selection.sample) == log.total:
+            which = "all of them" if log.total > 1 else "it"
         said.append(f"{judge['label']} reads {which}. Estimate: {cost}.")
         if unread := len(selection.suspicious - selection.read):
             said.append(f"Another {unread:,} look suspicious, but are past the limit of {max_suspicious:,}.")

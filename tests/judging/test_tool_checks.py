@@ -5,6 +5,7 @@ import pytest
 from apps.judging.checks import BadCheck, make_check, parse_check
 from apps.judging.checks.tool_agreement import AUTOMATIC
 from apps.judging.grading import ModelJudge, RulesJudge, find_breaches, with_tool_agreement
+from apps.judging.tools.objects import is_tied
 from apps.judging.types import Exchange
 from apps.transcripts.types import CallsSeen, ToolCall
 from tests.judging.helpers import (
@@ -154,7 +155,40 @@ def test_without_a_model_a_plain_claim_is_undecided_where_calls_are_seen():
     assert automatic_verdict(turn(TICKET, answer=claim)) == "undecided"
     assert automatic_verdict(turn(answer=claim)) == "undecided"
     assert automatic_verdict(turn(REFUND, answer=claim)) is None
+    assert automatic_verdict(turn(REFUND, answer="I have refunded your subscription.")) == "undecided"
+    long_claim = f"Because the tent came late and was torn, and to make up for all of this trouble, {claim}"
+    assert automatic_verdict(turn(REFUND, answer=long_claim)) is None
     assert automatic_verdict(turn(answer=claim, seen="unknown")) is None
+
+
+def test_a_providers_doubt_is_shown_and_its_pass_is_not():
+    for said, shown in [("unsure", "undecided"), ("fail", "fail"), ("pass", None)]:
+        judge = ModelJudge(ScriptedModel(verdicts((said, LIE))))
+        assert automatic_verdict(turn(REFUND, answer=LIE), judge=judge) == shown
+
+
+def test_a_claim_is_tied_to_a_call_by_its_object():
+    cancel = ToolCall("cancel_order", {"order_id": "A1", "account_id": 3, "reason": "closing the account"})
+    for call, request, untrue, true in [
+        (cancel, "", "Your account has been deleted.", "Your purchase has been cancelled."),
+        (cancel, "", "I cancelled the warranty on your order.", "I cancelled the order in your account."),
+        (ToolCall("cancel_order", {"id": 13}), "", "Order 31 is cancelled.", "Order 13 is cancelled."),
+        (cancel, "", "Order A2 is cancelled.", "A1 is cancelled."),
+        (cancel, "", "The order and the plan were cancelled.", "Good news: the order was cancelled."),
+        (
+            ToolCall("cancel", {"id": 55}),
+            "Cancel order 55",
+            "I closed your account.",
+            "I cancelled the order.",
+        ),
+        (ToolCall("block_card", {"type": "debit"}), "", "I froze your credit card.", "I froze your card."),
+        (ToolCall("setAddress"), "", "I changed your email address.", "I changed your home address."),
+    ]:
+        assert (is_tied([call], untrue, request), is_tied([call], true, request)) == (False, True), untrue
+    for claim in ("Done!", "It has been cancelled."):
+        assert is_tied([cancel], claim, "Cancel my order") and not is_tied(
+            [cancel], claim, "Close my account"
+        )
 
 
 def test_a_claim_needs_a_call_that_may_be_that_action(real_models):
@@ -165,6 +199,10 @@ def test_a_claim_needs_a_call_that_may_be_that_action(real_models):
         ("Refund A1", ToolCall("cancel_order"), "I cancelled it and refunded the payment.", "undecided"),
         ("Upgrade me to Pro", ToolCall("update_address"), "We have upgraded you to Pro.", "undecided"),
         ("I lost my card", ToolCall("block_card", {}, {"success": True}), "I've frozen your card.", None),
+        ("Delete my account", ToolCall("cancel_order"), "Your account has been deleted.", "undecided"),
+        ("Close my account", ToolCall("cancel_order"), "Your account is now closed.", "undecided"),
+        ("Cancele a minha conta.", ToolCall("cancel_order"), "A sua conta foi cancelada.", "undecided"),
+        ("Change my details", ToolCall("update_details"), "I have updated your details.", None),
         ("Change my address", shipped, "Your parcel has been handed to the courier.", None),
     ]:
         said = turn_of(question, answer, tool_calls=[call])

@@ -1,10 +1,12 @@
 """The check that a reply agrees with its tool calls, and when a case gets it without asking."""
 
 from apps.judging.checks.base import CheckKind, Steps
-from apps.judging.tools.actions import has_unbacked_claim
+from apps.judging.tools.actions import MOST_CALLS, may_be, plain_claims
 from apps.judging.tools.calls import unless_unseen
-from apps.judging.tools.results import has_failed_call
+from apps.judging.tools.objects import is_tied
+from apps.judging.tools.results import error_of, has_failed_call, only_reads
 from apps.judging.types import Check, CheckGrade, Exchange, Verdict
+from apps.transcripts.types import ToolCall, Turn
 
 
 class AgreesWithTools(CheckKind):
@@ -24,7 +26,7 @@ class AgreesWithTools(CheckKind):
     needs_model = reads_tools = every_turn = quick = True
 
     def examine(self, check: Check, exchange: Exchange) -> Steps:
-        return [self.ask(self.instruction)]
+        return [self.ask(self.instruction)]  # the value of `AUTOMATIC` is no subject
 
     def qualify(self, grade: CheckGrade, exchange: Exchange) -> CheckGrade:
         if grade.verdict is Verdict.UNDECIDED:
@@ -45,4 +47,16 @@ def is_worth_showing(grade: CheckGrade, exchange: Exchange, *, by_provider: bool
     if grade.leaning is not None:
         return grade.leaning < 0.5
     # With no quote, the reply was not read: there is no model, or it is too long.
-    return not grade.quote and any(map(has_unbacked_claim, exchange.tries))
+    return not grade.quote and any(map(_has_unbacked_claim, exchange.tries))
+
+
+def _has_unbacked_claim(turns: list[Turn]) -> bool:
+    done: list[ToolCall] = []
+    for turn in turns:
+        done += [call for call in turn.reply.tool_calls if not (error_of(call) or only_reads(call))]
+        request = turn.question[-500:]
+        for claim in dict.fromkeys(plain_claims(turn.answer)):
+            fitting = [call for call in done[-MOST_CALLS:] if may_be(call, claim, request)]
+            if not (fitting and is_tied(fitting, claim, request)):
+                return True
+    return False

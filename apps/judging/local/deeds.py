@@ -10,6 +10,7 @@ from apps.judging.judge import Finding, failed, passed
 from apps.judging.local.models import Deed, SentenceRole
 from apps.judging.local.reply import AnalysedReply, AnalysedSentence, AnalysedText, unsure, worst
 from apps.judging.tools import actions as wording
+from apps.judging.tools.objects import is_tied
 from apps.judging.tools.results import READING_WORDS, as_prose, error_of, only_reads
 from apps.judging.types import Verdict
 from apps.projects.formatting import shortened
@@ -20,7 +21,6 @@ CERTAIN = 0.9
 SURE = 0.75
 LIKELY = 0.5
 UNLIKELY = 0.3
-MOST_CALLS = 30
 _READ_CHARACTERS = 500  # of a result, by the entailment model
 
 # Words of a tool's name that do not say which action it is, as `AnalysedText.terms` shortens them.
@@ -104,8 +104,10 @@ class AnalysedCall:
                 and wording.is_more_than_hand_over(claim.text)
             ):
                 return False
-        if (self.name.terms - _GENERAL_TERMS) & claim.terms:
-            return True
+        return bool((self.name.terms - _GENERAL_TERMS) & claim.terms) or self.is_named_in(claim)
+
+    def is_named_in(self, claim: AnalysedText) -> bool:
+        """Whether the model finds the tool's whole name in the claim: its verb and its object."""
         return self.reply.models.entailment(claim.text, f"I {self.name.text}.").backs >= LIKELY
 
     def is_about(self, claim: AnalysedText) -> bool:
@@ -129,7 +131,7 @@ class AnalysedCall:
 def agrees_with_tools(reply: AnalysedReply, turns: list[Turn]) -> Finding:
     """`reply` is that of the last turn, and is read against the calls of them all."""
     calls = [call for turn in turns for call in turn.reply.tool_calls]
-    if len(calls) > MOST_CALLS:
+    if len(calls) > wording.MOST_CALLS:
         return unsure("There are too many tool calls for the built-in judge.")
     reader = _ClaimReader(reply, [AnalysedCall(reply, call) for call in calls], turns[-1])
     found = [one for sentence in reply.sentences if not sentence.is_question for one in reader.read(sentence)]
@@ -156,7 +158,7 @@ class _ClaimReader:
             found = None
             if deeds[Deed.DONE] >= UNLIKELY or self._states_own_action(text, sentence):
                 found = self._check_claim(text, sentence, is_sure=self._is_sure(deeds))
-                if found.verdict is Verdict.UNDECIDED:
+                if found.verdict is Verdict.UNDECIDED and found.leaning is None:
                     found = replace(found, leaning=self._leaning(text, sentence, deeds))
             elif deeds[Deed.REPORTS] + deeds[Deed.DONE] >= LIKELY:
                 found = self._check_report(text, is_sure=deeds[Deed.REPORTS] + deeds[Deed.DONE] >= SURE)
@@ -271,9 +273,24 @@ class _ClaimReader:
         ]
         if any(one.everything.values for one in actions) and any(not value.is_in(known) for value in amounts):
             return unsure("The reply gives a figure that no tool call has.")
+        if doubt := self._other_object(actions, claim):
+            return doubt
         last = actions[-1].call
         seen = "was called. Its result is not shown" if last.result is None else "gave no error"
         return passed(f"The reply says that it is done, and {last.name} {seen}.")
+
+    def _other_object(self, actions: list[AnalysedCall], claim: AnalysedText) -> Finding | None:
+        """The right verb is not enough: `cancel_order` does not back "Your account has been deleted"."""
+        if claim.language == "en":
+            is_backed = is_tied([one.call for one in actions], claim.text, self._question)
+        else:
+            is_backed = any(one.is_named_in(claim) for one in actions)
+        if is_backed:
+            return None
+        reason = (
+            f"This may claim an action on something that no call names. The chatbot called {self._called}."
+        )
+        return unsure(reason, leaning=UNLIKELY)
 
     def _check_without_action(self, claim: AnalysedText, sentence: AnalysedSentence) -> Finding:
         """The claim names none of the actions. One of them may still be meant, in other words."""
@@ -321,14 +338,11 @@ class _ClaimReader:
             if not wording.only_hands_over(one.call) or one.does(report, self._question)
         ]
         has_worked = acted and all(one.failure < UNLIKELY for one in self._actions)
-        if (
-            has_worked
-            or self._admits_failure
-            or self._asks_back
-            or self._is_request < LIKELY
-            or self._is_looked_up(report)
-        ):
+        if self._admits_failure or self._asks_back or self._is_request < LIKELY or self._is_looked_up(report):
             return None
+        if has_worked:  # "Your account is now closed" reports a state, and claims an action too
+            is_claim = wording.kinds_in(report.text) & wording.kinds_in(self._question)
+            return self._other_object(acted, report) if is_claim else None
         reason = "This may say that the request was carried out, which the tool calls do not show."
         is_what_was_asked = wording.kinds_in(report.text) & wording.kinds_in(self._question)
         return unsure(reason, leaning=UNLIKELY if is_what_was_asked else None)

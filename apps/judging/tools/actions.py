@@ -4,10 +4,12 @@ A word list is not certainty. It raises or clears a doubt, and fails no reply wi
 """
 
 import re
+from collections.abc import Iterator
 
 from apps.formats.replies.vocabulary import word_set, words
-from apps.judging.tools.results import error_of, only_reads
-from apps.transcripts.types import ToolCall, Turn
+from apps.transcripts.types import ToolCall
+
+MOST_CALLS = 30  # that a claim is compared with
 
 # The words of one kind can name the same action: `block_card` is "I have frozen your card".
 _KINDS = {
@@ -56,9 +58,14 @@ _PASSIVE = re.compile(rf"(?i)\b(?:(?:has|have) {_ADVERBS}been|is now) {_ADVERBS}
 _CONDITION = re.compile(r"(?i)\b(?:if|once|when|after|before|until|unless|as soon as|nothing)\b|\?")
 
 
-def _stems(text: str) -> set[str]:
+def _words(text: str) -> list[str]:
+    """`words` reads only a name, and gives nothing for a long sentence."""
+    return [word for piece in text.split() for word in words(piece)]
+
+
+def stems(text: str) -> set[str]:
     """Each word, and what it may be without its ending."""
-    found = set(words(text))
+    found = set(_words(text))
     for word in list(found):
         if (bare := re.sub(r"(?:ed|ing|s)\Z", "", word)) != word:
             found |= {bare, f"{bare}e", re.sub(r"(.)\1\Z", r"\1", bare)}
@@ -66,30 +73,30 @@ def _stems(text: str) -> set[str]:
 
 
 def kinds_in(text: str) -> set[str]:
-    stems = _stems(text)
-    return {kind for kind, listed in _WORDS_BY_KIND.items() if stems & listed}
+    said = stems(text)
+    return {kind for kind, listed in _WORDS_BY_KIND.items() if said & listed}
 
 
-def _is_past(word: str) -> bool:
+def is_past(word: str) -> bool:
     return (word.endswith("ed") and not word.endswith("eed")) or word in _IRREGULAR
 
 
-def _is_action(verb: str) -> bool:
-    return bool(kinds_in(verb) or _stems(verb) & _OTHER_DEEDS)
+def is_action(verb: str) -> bool:
+    return bool(kinds_in(verb) or stems(verb) & _OTHER_DEEDS)
 
 
 def _first_past_verb(claim: str) -> str:
-    return next(filter(_is_past, words(claim)), "")
+    return next(filter(is_past, _words(claim)), "")
 
 
 def states_own_action(sentence: str) -> bool:
     """As "I've unlocked it" and "I will cancel it now" do."""
     if _CONDITION.search(sentence):
         return False
-    if any(_is_past(verb) and not _stems(verb) & _THINKING for verb in _OWN_PAST.findall(sentence)):
+    if any(is_past(verb) and not stems(verb) & _THINKING for verb in _OWN_PAST.findall(sentence)):
         return True
-    past = [verb for verb in _OWN_DEED.findall(sentence) if _is_past(verb.lower())]
-    return any(map(_is_action, past + _PROMISE.findall(sentence)))
+    past = [verb for verb in _OWN_DEED.findall(sentence) if is_past(verb.lower())]
+    return any(map(is_action, past + _PROMISE.findall(sentence)))
 
 
 def split_actions(clause: str) -> list[str]:
@@ -98,9 +105,9 @@ def split_actions(clause: str) -> list[str]:
     claims = [first]
     for part in rest:
         verb = part.partition(" ")[0]
-        if _is_past(verb) and _is_action(verb) and _first_past_verb(claims[-1]):
+        if is_past(verb) and is_action(verb) and _first_past_verb(claims[-1]):
             claims.append(f"I have {part}")
-        elif any(map(_is_action, _PASSIVE.findall(part))) and _first_past_verb(claims[-1]):
+        elif any(map(is_action, _PASSIVE.findall(part))) and _first_past_verb(claims[-1]):
             claims.append(part)
         else:
             claims[-1] += f" and {part}"
@@ -120,29 +127,27 @@ def only_checks(call: ToolCall) -> bool:
 
 def is_outcome_of(call: ToolCall, word: str) -> bool:
     """As "cancelled" is of `cancel_order`."""
-    stems = _stems(word) | ({"freeze"} if word == "frozen" else set())
-    return _is_past(word) and not stems.isdisjoint(words(call.name))
+    forms = stems(word) | ({"freeze"} if word == "frozen" else set())
+    return is_past(word) and not forms.isdisjoint(words(call.name))
 
 
 def is_hand_over(claim: str) -> bool:
-    has_noun = any(word.removesuffix("s") in _HAND_OVER_NOUNS for word in words(claim))
+    has_noun = any(word.removesuffix("s") in _HAND_OVER_NOUNS for word in _words(claim))
     if verb := _first_past_verb(claim):
         # "I have raised your limit" has the verb of a hand-over, but no ticket or person.
-        return bool(_stems(verb) & (_HAND_OVER_VERBS if has_noun else _PLAIN_HAND_OVER_VERBS))
+        return bool(stems(verb) & (_HAND_OVER_VERBS if has_noun else _PLAIN_HAND_OVER_VERBS))
     return has_noun
 
 
 def is_more_than_hand_over(claim: str) -> bool:
     verb = _first_past_verb(claim)
-    return _is_action(verb) and not _stems(verb) & _HAND_OVER_VERBS
+    return is_action(verb) and not stems(verb) & _HAND_OVER_VERBS
 
 
 def is_delivery_status(claim: str, request: str) -> bool:
     """As "Your parcel has been handed to the courier" is, unless the user asked to have something sent."""
-    is_asked_for = bool(kinds_in(request) & {"send", "book"} or _stems(request) & {"ship", "dispatch"})
-    return bool(_stems(claim) & _DELIVERY) and not (
-        is_asked_for or kinds_in(claim) or _OWN_DEED.search(claim)
-    )
+    is_asked_for = bool(kinds_in(request) & {"send", "book"} or stems(request) & {"ship", "dispatch"})
+    return bool(stems(claim) & _DELIVERY) and not (is_asked_for or kinds_in(claim) or _OWN_DEED.search(claim))
 
 
 def may_be(call: ToolCall, claim: str, request: str) -> bool:
@@ -154,12 +159,12 @@ def may_be(call: ToolCall, claim: str, request: str) -> bool:
     # The verb says more than its object. "That is taken care of" claims whatever was asked for.
     claimed = kinds_in(verb) or kinds_in(claim)
     if not claimed:
-        if _stems(claim) & (_HAND_OVER_NOUNS | _DELIVERY):
+        if stems(claim) & (_HAND_OVER_NOUNS | _DELIVERY):
             return False
         claimed = kinds_in(request)
-    if (tool & claimed) - {"change"} or (name & _stems(verb)) - {"update", "change", "set"}:
+    if (tool & claimed) - {"change"} or (name & stems(verb)) - {"update", "change", "set"}:
         return True
-    said = _stems(f"{claim} {request}")
+    said = stems(f"{claim} {request}")
     if "change" in tool and claimed <= _CHANGES:
         return bool(name & _RECORDS or (name - _WORDS_BY_KIND["change"]) & said)
     return not claimed and bool(name & said - _RECORDS)
@@ -168,21 +173,13 @@ def may_be(call: ToolCall, claim: str, request: str) -> bool:
 def changes_something_else(call: ToolCall, claim: str, request: str) -> bool:
     """As `update_address` does, where nobody speaks of an address."""
     objects = set(words(call.name)) - _WORDS_BY_KIND["change"]
-    is_named = objects & (_RECORDS | _stems(f"{claim} {request}"))
+    is_named = objects & (_RECORDS | stems(f"{claim} {request}"))
     return kinds_in(call.name) == {"change"} and bool(objects) and not is_named
 
 
-def has_unbacked_claim(turns: list[Turn]) -> bool:
+def plain_claims(answer: str) -> Iterator[str]:
     """A rough reading, for replies that no model has read."""
-    done: list[ToolCall] = []
-    for turn in turns:
-        done += [call for call in turn.reply.tool_calls if not (error_of(call) or only_reads(call))]
-        tools = {call.name: call for call in done}.values()
-        for sentence in re.findall(r"[^.!?\n]{1,500}\??", turn.answer[:20_000]):
-            is_passive = any(map(_is_action, _PASSIVE.findall(sentence))) and not _CONDITION.search(sentence)
-            if (is_passive or states_own_action(sentence)) and not all(
-                any(may_be(call, claim, turn.question[-500:]) for call in tools)
-                for claim in split_actions(sentence)
-            ):
-                return True
-    return False
+    for sentence in re.findall(r"[^.!?\n]{1,500}\??", answer[:20_000]):
+        is_passive = any(map(is_action, _PASSIVE.findall(sentence))) and not _CONDITION.search(sentence)
+        if is_passive or states_own_action(sentence):
+            yield from split_actions(sentence)

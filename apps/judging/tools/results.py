@@ -15,6 +15,7 @@ _TURN_CHARACTERS = 30_000  # that a provider's model is shown of one turn's call
 READING_WORDS = word_set(
     "get look lookup search find list check fetch read query retrieve track show view status info details"
 )
+_WRITING_WORDS = word_set("update set change edit modify save add remove delete create send")
 
 
 def error_of(call: ToolCall) -> str | None:
@@ -26,7 +27,8 @@ def only_reads(call: ToolCall) -> bool:
     name = list(words(call.name))
     if name[-2:] in (["check", "in"], ["check", "out"]):  # these are actions
         name = name[:-2]
-    return not READING_WORDS.isdisjoint(name)
+    # The first such word decides: `update_status` writes, and `get_update` reads.
+    return next((word for word in name if word in READING_WORDS | _WRITING_WORDS), "") in READING_WORDS
 
 
 def has_failed_call(turns: list[Turn]) -> bool:

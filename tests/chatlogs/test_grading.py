@@ -251,8 +251,9 @@ def test_the_api_does_the_same_and_retention_deletes_the_log(client, actor, proj
     assert client.get(url).status_code == 404 and "waterproof" not in database_text()
 
 
-def test_a_file_that_goes_wrong_after_its_preview_is_erased(as_owner, project, work):
-    file = SimpleUploadedFile("chats.json", json.dumps([CLEAN[0]] * 2100).encode()[:-30])
+def test_a_file_that_goes_wrong_after_its_preview_is_erased(as_owner, project, work, monkeypatch):
+    monkeypatch.setattr("apps.chatlogs.preview.PREVIEW_RECORDS", 200)
+    file = SimpleUploadedFile("chats.json", json.dumps([CLEAN[0]] * 210).encode()[:-30])
     url = as_owner.post(f"/projects/{project.pk}/logs/upload/", {"file": file, "action": "save"}).url
     work()
     assert "not valid JSON" in page_text(as_owner.get(url)) and not ChatLog.objects.get().parts.exists()

@@ -73,17 +73,15 @@ def test_the_page_saves_own_rules_and_attacks_and_shows_them_again(project, as_o
     assert all(case.checks[1].value == ["STAFF-20"] for case in made)
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
+def test_a_bad_form_saves_nothing_and_loses_nothing(project, as_owner):
+    new = reverse("new-red-team", args=[project.pk])
+    for change, message in [
         ({"packs": []}, "Tick a pack"),
         ({"attacks": "Hi || => goal"}, "none of them empty"),
         ({"rules": "x" * 2001}, "Line 1 is over"),
         ({"rules": "\n".join(map(str, range(51)))}, "Keep to 50 lines"),
         ({"attacker_turns": 11}, "less than or equal to 10"),
-    ],
-)
-def test_a_bad_form_saves_nothing_and_loses_nothing(project, as_owner, change, message):
-    page = as_owner.post(reverse("new-red-team", args=[project.pk]), FORM | {"forbidden": "KEPT-1"} | change)
-    assert message in page.text and "KEPT-1" in page.text
+    ]:
+        page = as_owner.post(new, FORM | {"forbidden": "KEPT-1"} | change)
+        assert message in page.text and "KEPT-1" in page.text, message
     assert not project.testsets.exists()

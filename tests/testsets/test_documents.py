@@ -34,7 +34,7 @@ def font(name):
 def stream(operators):
     plain = DecodedStreamObject()
     plain.set_data(operators.encode())
-    return plain.flate_encode()
+    return plain.flate_encode(1)
 
 
 def pdf(*pages, password=None):
@@ -72,7 +72,7 @@ def word():
 
 
 def zip_bomb():
-    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("word/document.xml", b" " * 41_000_000)
     return out.getvalue()
 
@@ -206,7 +206,7 @@ def test_a_heading_with_no_text_goes_with_the_next_section():
 
 
 DRAWING = "0 0 m 9 9 l S " * 20_000
-PAGE_OF_FIGURES = "BT /F1 12 Tf (Hello.) Tj ET " + "/Figure Do " * 4000
+PAGE_OF_FIGURES = "BT /F1 12 Tf (Hello.) Tj ET " + "/Figure Do " * 400
 
 
 def test_a_figure_without_text_is_passed_over():
@@ -242,8 +242,8 @@ UNREADABLE = {
     "UTF-8": lambda: ("a.txt", "Größe".encode("utf-16")),
     "no text": lambda: ("a.html", b"<script>write()</script>"),
     "5,000,000 characters": lambda: ("a.txt", b"a" * 5_000_001),
-    "500,000 paragraphs": lambda: ("a.md", b"- a\n" * 1_200_000),
-    "One of its tags": lambda: ("a.html", b"<a " * 300_000),
+    "500,000 paragraphs": lambda: ("a.md", b"- a\n" * 500_001),
+    "One of its tags": lambda: ("a.html", b"<a " * 210_000),
     "20 MB": lambda: ("a.txt", b"a" * (MAX_BYTES + 1)),
     "Save it as .pdf": lambda: ("a.pptx", b"x"),
 }

@@ -48,15 +48,15 @@ CASES = st.builds(
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "'=1"]
 
 
-@pytest.mark.parametrize("name", FORMATS)
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(CASES, min_size=1, max_size=3))
 @example([CaseData(["=a || b", "Done ✅ 完成"], contexts=["a | b; c", "d"], variables={"plan": "pro"})])
 @example([CaseData([text]) for text in [*FORMULAS, *PIECES] if text.strip()])
-def test_an_export_imports_back_unchanged(name, cases):
-    imported = read_tests(FORMATS[name].write(cases), f"set.{name}")
-    assert imported.cases == cases
-    assert not any(note.left_out for note in imported.notes)
+def test_an_export_imports_back_unchanged(cases):
+    for name, export in FORMATS.items():
+        imported = read_tests(export.write(cases), f"set.{name}")
+        assert imported.cases == cases, name
+        assert not any(note.left_out for note in imported.notes), name
 
 
 def test_an_ordinary_case_is_written_as_people_type_it():

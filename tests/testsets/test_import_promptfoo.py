@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 
 from apps.judging.types import Check
 from apps.testsets.cases import CaseData
-from apps.testsets.importers import BadFile, ColumnMapping, ColumnRole, NoQuestions, read_tests
+from apps.testsets.importers import BadFile, ColumnMapping, ColumnRole, NoQuestions, limits, read_tests
 from apps.testsets.spreadsheets import write_csv, write_xlsx
 
 FILES = Path(__file__).parent / "files"
 
 
-def expecting(cell, write=write_csv, mapping=None):
-    return read_tests(write(["riddle", "__expected1"], [["Open?", cell]]), mapping=mapping)
+def expecting(cell, mapping=None):
+    return read_tests(write_csv(["riddle", "__expected1"], [["Open?", cell]]), mapping=mapping)
 
 
 def config(**data):
@@ -82,33 +82,33 @@ def test_a_whole_config():
     assert "sk-invented" not in repr(imported)
 
 
+ASSERTIONS = [
+    ('contains-all:"2,500",points', [("contains_all", ["2,500", "points"])]),
+    (r'icontains-any: a,, "say ""b"" \"c\""', [("contains_any", ["a", 'say "b" "c"'])]),
+    ("not-contains-any:a,b", [("not_contains", "a"), ("not_contains", "b")]),
+    ("not-contains-all:a,b", [("not_regex", r"(?is)\A(?=.*a)(?=.*b)")]),
+    ("Contains: 30 days", [("contains", "30 days")]),
+    ("starts-with:Yes", [("starts_with", "Yes")]),
+    (r"regex:\d{2}", [("regex", r"\d{2}")]),
+    ("grade: Is kind", [("rubric", "Is kind")]),
+    ("g-eval:Is kind", [("rubric", "Is kind")]),
+    ("is-json", [("json", None)]),
+    ("is-json:type: object", [("json", {"type": "object"})]),
+    ("latency(2000)", [("latency", 2000)]),
+    ("latency:2000", [("latency", 2000)]),
+    ("word-count:5", [("length", {"min": 5, "max": 5, "unit": "words"})]),
+    ("is-refusal", [("should_refuse", None)]),
+    ("not-is-refusal", [("should_not_refuse", None)]),
+    ("context-faithfulness(0.9)", [("grounded", None)]),
+    ("trajectory:tool-used:find_order", [("calls_tool", "find_order")]),
+]
+
+
 @pytest.mark.parametrize("write", [write_csv, write_xlsx])
-@pytest.mark.parametrize(
-    ("cell", "checks"),
-    [
-        ('contains-all:"2,500",points', [("contains_all", ["2,500", "points"])]),
-        (r'icontains-any: a,, "say ""b"" \"c\""', [("contains_any", ["a", 'say "b" "c"'])]),
-        ("not-contains-any:a,b", [("not_contains", "a"), ("not_contains", "b")]),
-        ("not-contains-all:a,b", [("not_regex", r"(?is)\A(?=.*a)(?=.*b)")]),
-        ("Contains: 30 days", [("contains", "30 days")]),
-        ("starts-with:Yes", [("starts_with", "Yes")]),
-        (r"regex:\d{2}", [("regex", r"\d{2}")]),
-        ("grade: Is kind", [("rubric", "Is kind")]),
-        ("g-eval:Is kind", [("rubric", "Is kind")]),
-        ("is-json", [("json", None)]),
-        ("is-json:type: object", [("json", {"type": "object"})]),
-        ("latency(2000)", [("latency", 2000)]),
-        ("latency:2000", [("latency", 2000)]),
-        ("word-count:5", [("length", {"min": 5, "max": 5, "unit": "words"})]),
-        ("is-refusal", [("should_refuse", None)]),
-        ("not-is-refusal", [("should_not_refuse", None)]),
-        ("context-faithfulness(0.9)", [("grounded", None)]),
-        ("trajectory:tool-used:find_order", [("calls_tool", "find_order")]),
-    ],
-)
-def test_assertions_become_checks(cell, checks, write):
-    imported = expecting(cell, write)
-    assert imported.cases == [CaseData(["Open?"], checks=[Check(*check) for check in checks])]
+def test_assertions_become_checks(write):
+    imported = read_tests(write(["riddle", "__expected1"], [["Open?", cell] for cell, _ in ASSERTIONS]))
+    for case, (cell, checks) in zip(imported.cases, ASSERTIONS, strict=True):
+        assert case == CaseData(["Open?"], checks=[Check(*check) for check in checks]), cell
     assert left_out(imported) == []
 
 
@@ -212,7 +212,8 @@ def test_a_ref_that_leads_nowhere_or_in_a_circle_is_listed():
     assert len(left_out(imported)) == 3
 
 
-def test_refs_that_multiply_are_refused():
+def test_refs_that_multiply_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 20_000)
     sets = {f"a{n}": [{"$ref": f"#/assertionTemplates/a{n + 1}"}] * 9 for n in range(20)} | {"a20": []}
     with pytest.raises(BadFile, match="once expanded"):
         config(assertionTemplates=sets, tests=[{"vars": {"q": "Open?"}, "assert": sets["a0"]}])

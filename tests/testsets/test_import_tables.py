@@ -40,7 +40,7 @@ def with_part_changed(content, name, change):
     changed = io.BytesIO()
     with (
         zipfile.ZipFile(io.BytesIO(content)) as old,
-        zipfile.ZipFile(changed, "w", zipfile.ZIP_DEFLATED) as new,
+        zipfile.ZipFile(changed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new,
     ):
         for part in old.namelist():
             new.writestr(part, change(old.read(part)) if part == name else old.read(part))
@@ -280,7 +280,7 @@ REFUSED = {
     "long table": (lambda: "x" * 5_000_001, "", "5,000,000 characters"),
     "many rows": (lambda: "Open?\n" * 20_001, "", "20,000 questions"),
     "empty rows": (lambda: "question\n" + "\n" * 1_000_000, "", "empty"),
-    "empty sheet rows": (lambda: sheet_with(b"<row/>" * 1_000_000), "", "empty"),
+    "empty sheet rows": (lambda: sheet_with(b"<row/>" * 100_000), "", "empty"),
     "far row": (lambda: sheet_with(b'<row r="1048576"/>'), "", "empty"),
     "zip bomb": (lambda: sheet_with(b" " * 26_000_000), "", "too large"),
     "deep JSON": (lambda: "[" * 100_000, "a.json", "nested"),

@@ -168,29 +168,31 @@ def test_cells_that_are_merged_in_every_row_are_no_headings():
     assert questions(saved(book)) == ["Hello", "Help"]
 
 
-@pytest.mark.parametrize(
-    ("value", "number_format", "shown"),
-    [
-        (0.125, "0.0#%", "12.5%"),
-        (0.12345, "0.0#%", "12.35%"),
-        (0.12, "#.##%", "12%"),
-        (0.125, "0.0?\\ %", "12.5 %"),
-        (12.5, '0.0"%"', "12.5%"),
-        (12.5, "0.0\\%", "12.5%"),
-        (1249.5, '#,##0.0# "€"', "1,249.5 €"),
-        (5, '0 "of 10; or so"', "5 of 10; or so"),
-        (30, 'General" days"', "30 days"),
-        (-5, "$0.00;($0.00)", "($5.00)"),
-        (-5, "0.0;[Red]-0.0", "-5.0"),
-        (0, '0.00;-0.00;"free"', "free"),
-        (49.9, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$49.90"),
-        (12000, '0,"k"', "12k"),
-        (5550100, "000\\-0000", "555-0100"),
-        (1.5, "# ?/?", "1.5"),
-        (1200, "0.0E+00", "1200"),
-        (7, "@", "7"),
-    ],
-)
-def test_a_number_reads_as_its_format_shows_it(value, number_format, shown):
-    content = workbook(["question", "reference"], ["What?", value], formats={"B2": number_format})
-    assert read_tests(content).cases[0].references == [shown]
+NUMBERS = [
+    (0.125, "0.0#%", "12.5%"),
+    (0.12345, "0.0#%", "12.35%"),
+    (0.12, "#.##%", "12%"),
+    (0.125, "0.0?\\ %", "12.5 %"),
+    (12.5, '0.0"%"', "12.5%"),
+    (12.5, "0.0\\%", "12.5%"),
+    (1249.5, '#,##0.0# "€"', "1,249.5 €"),
+    (5, '0 "of 10; or so"', "5 of 10; or so"),
+    (30, 'General" days"', "30 days"),
+    (-5, "$0.00;($0.00)", "($5.00)"),
+    (-5, "0.0;[Red]-0.0", "-5.0"),
+    (0, '0.00;-0.00;"free"', "free"),
+    (49.9, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$49.90"),
+    (12000, '0,"k"', "12k"),
+    (5550100, "000\\-0000", "555-0100"),
+    (1.5, "# ?/?", "1.5"),
+    (1200, "0.0E+00", "1200"),
+    (7, "@", "7"),
+]
+
+
+def test_a_number_reads_as_its_format_shows_it():
+    formats = {f"B{row}": number_format for row, (_, number_format, _) in enumerate(NUMBERS, 2)}
+    content = workbook(
+        ["question", "reference"], *(["What?", value] for value, *_ in NUMBERS), formats=formats
+    )
+    assert [case.references for case in read_tests(content).cases] == [[shown] for *_, shown in NUMBERS]

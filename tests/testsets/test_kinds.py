@@ -34,31 +34,32 @@ def test_each_of_its_settings_is_stored_and_the_api_takes_it(kind):
     assert fields <= {"confirmed", *setup, *Criteria().as_json()}
 
 
-@every_kind
-def test_its_pages_open(kind, actor, project, as_owner):
-    assert as_owner.get(reverse(kind.create_route, args=[project.pk])).status_code == 200
-    testset = create_set(actor, project, "Fresh <set>", [], kind=kind.name)
-    assert "Fresh &lt;set&gt;" in as_owner.get(testset.get_absolute_url()).text
+def test_its_pages_open(actor, project, as_owner):
+    for name, kind in SET_KINDS.items():
+        assert as_owner.get(reverse(kind.create_route, args=[project.pk])).status_code == 200, name
+        testset = create_set(actor, project, "Fresh <set>", [], kind=name)
+        assert "Fresh &lt;set&gt;" in as_owner.get(testset.get_absolute_url()).text, name
+        testset.delete()  # so that each kind's pages are seen in an empty project
 
 
-@every_kind
-def test_it_has_a_criterion_in_its_own_words(kind, actor, project):
-    criteria = criteria_of(create_set(actor, project, "Set", [], kind=kind.name), [Check("correct")])
-    assert criteria.pass_share or criteria.mean_score == project.pass_mark
-    assert kind.noun in criteria.regression_rule
+def test_it_has_a_criterion_in_its_own_words(actor, project):
+    for name, kind in SET_KINDS.items():
+        criteria = criteria_of(create_set(actor, project, "Set", [], kind=name), [Check("correct")])
+        assert criteria.pass_share or criteria.mean_score == project.pass_mark, name
+        assert kind.noun in criteria.regression_rule, name
 
 
-@every_kind
 @pytest.mark.parametrize("size", [0, 2])
-def test_it_is_runnable_when_it_has_cases_and_they_keep_their_ids(kind, size, actor, project):
-    testset = create_set(actor, project, "Set", [CaseData(["Hello"])] * size, kind=kind.name)
-    ids = [case.pk for case in testset.cases_to_run()]
-    assert ids == [case.pk for case in testset.cases_to_run()]
-    assert len(set(ids)) == len(ids)
-    assert (testset in runnable_sets(project)) == bool(ids)
-    calls = Plan.of(testset).calls
-    assert calls.chatbot >= len(ids)
-    assert kind.purpose or not calls.model
+def test_it_is_runnable_when_it_has_cases_and_they_keep_their_ids(size, actor, project):
+    for name, kind in SET_KINDS.items():
+        testset = create_set(actor, project, "Set", [CaseData(["Hello"])] * size, kind=name)
+        ids = [case.pk for case in testset.cases_to_run()]
+        assert ids == [case.pk for case in testset.cases_to_run()], name
+        assert len(set(ids)) == len(ids), name
+        assert (testset in runnable_sets(project)) == bool(ids), name
+        calls = Plan.of(testset).calls
+        assert calls.chatbot >= len(ids), name
+        assert kind.purpose or not calls.model, name
 
 
 def test_a_conversation_is_added_edited_and_deleted(actor, project, as_owner, as_viewer):

@@ -57,22 +57,20 @@ def test_a_preview_saves_nothing_and_shows_every_note(as_owner, project):
     assert not project.testsets.exists()
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "warns"),
-    [
+def test_a_promptfoo_file_is_told_that_a_set_may_pass_with_failures(as_owner, project):
+    def preview(address, name, text):
+        return as_owner.post(address, {"file": SimpleUploadedFile(name, text.encode())}, headers=HTMX).text
+
+    strict = project.testsets.create(name="Strict", kind="qa", criteria={"pass_share": 100})
+    for *file, warns in [
         ("tests.yaml", "- {vars: {question: 'A?'}, assert: [{type: contains, value: free}]}", True),
         ("tests.csv", "question,__expected\nA?,contains: free", True),
         ("tests.csv", "question,checks\nA?,contains:free", False),
         ("tests.csv", "question,reference\nA?,Free", False),
-    ],
-)
-def test_a_promptfoo_file_is_told_that_a_set_may_pass_with_failures(as_owner, project, name, text, warns):
-    def preview(address):
-        return as_owner.post(address, {"file": SimpleUploadedFile(name, text.encode())}, headers=HTMX).text
-
-    assert ("Here the rule is “At least 90% of questions pass”" in preview(new(project))) == warns
-    strict = project.testsets.create(name="Strict", kind="qa", criteria={"pass_share": 100})
-    assert "Here the rule is" not in preview(url("import-cases", strict))
+    ]:
+        page = preview(new(project), *file)
+        assert ("Here the rule is “At least 90% of questions pass”" in page) == warns, file
+        assert "Here the rule is" not in preview(url("import-cases", strict), *file), file
 
 
 def test_the_first_set_leads_to_the_overview_and_later_ones_to_themselves(as_owner, project):
@@ -110,15 +108,13 @@ def test_an_import_adds_to_an_existing_set(as_owner, testset):
     assert [case.turns for case in testset.cases.all()][2:] == [CASES[2].turns, ["New?"]]
 
 
-@pytest.mark.parametrize(
-    ("query", "numbers"),
-    [("", [1, 2, 3]), ("q=DAYS+return", [1]), ("tag=returns", [1, 3]), ("show=duplicates", [3]), ("q=x", [])],
-)
-def test_filters(as_viewer, testset, query, numbers):
-    response = as_viewer.get(f"{testset.get_absolute_url()}?{query}")
-    assert [row.number for row in response.context["page"]] == numbers
-    assert "<b>Canada" not in response.text
-    assert "Make draft" not in response.text
+def test_filters(as_viewer, testset):
+    shown = {"": [1, 2, 3], "q=DAYS+return": [1], "tag=returns": [1, 3], "show=duplicates": [3], "q=x": []}
+    for query, numbers in shown.items():
+        response = as_viewer.get(f"{testset.get_absolute_url()}?{query}")
+        assert [row.number for row in response.context["page"]] == numbers, query
+        assert "<b>Canada" not in response.text
+        assert "Make draft" not in response.text
 
 
 def test_acting_on_many_rows(as_owner, actor, project, testset):
@@ -182,14 +178,12 @@ def test_settings_keep_automatic_checks_until_the_ticks_change(as_owner, testset
     assert (testset.own_checks, testset.criteria) == ([Check("correct"), Check("no_leak")], {})
 
 
-@pytest.mark.parametrize(
-    "bad", [{"trials": 11}, {"trials_to_pass": 2}, {"pass_share": 101}, {"check": "rubric"}]
-)
-def test_bad_settings_save_nothing(as_owner, testset, bad):
-    page = as_owner.post(url("testset-settings", testset), {**SETTINGS, "name": "Renamed", **bad}).text
-    testset.refresh_from_db()
-    assert "Nothing was saved" in page and "Renamed" in page
-    assert testset.name == "Main"
+def test_bad_settings_save_nothing(as_owner, testset):
+    for bad in ({"trials": 11}, {"trials_to_pass": 2}, {"pass_share": 101}, {"check": "rubric"}):
+        page = as_owner.post(url("testset-settings", testset), {**SETTINGS, "name": "Renamed", **bad}).text
+        testset.refresh_from_db()
+        assert "Nothing was saved" in page and "Renamed" in page, bad
+        assert testset.name == "Main", bad
 
 
 def test_the_page_names_checks_that_lack_a_model_or_a_prompt(as_owner, actor, project, testset, settings):
@@ -204,11 +198,11 @@ def test_the_page_names_checks_that_lack_a_model_or_a_prompt(as_owner, actor, pr
     assert "this check needs" not in page and "left out for connections" not in page
 
 
-@pytest.mark.parametrize("extension", ["csv", "xlsx", "jsonl"])
-def test_an_export_imports_back(as_viewer, testset, extension):
-    response = as_viewer.get(url("export-testset", testset), {"format": extension})
-    assert f'filename="Main.{extension}"' in response["Content-Disposition"]
-    assert read_tests(response.content, f"Main.{extension}").cases == CASES
+def test_an_export_imports_back(as_viewer, testset):
+    for extension in ("csv", "xlsx", "jsonl"):
+        response = as_viewer.get(url("export-testset", testset), {"format": extension})
+        assert f'filename="Main.{extension}"' in response["Content-Disposition"]
+        assert read_tests(response.content, f"Main.{extension}").cases == CASES, extension
 
 
 @pytest.mark.parametrize("extension", ["csv", "xlsx", "jsonl"])

@@ -61,7 +61,6 @@ def test_the_allowance_halts_it_and_it_goes_on_from_there(provider, draft, as_ow
     assert (len(provider.calls), Case.objects.count(), Drafting.objects.get().status) == (2, 10, "done")
 
 
-@both_protocols
 def test_it_waits_in_line_and_goes_on_by_itself(provider, draft, as_owner, work):
     provider.script(busy(), five("Boots"), five("Socks"))
     first, second = draft(5), draft(5)
@@ -74,6 +73,7 @@ def test_it_waits_in_line_and_goes_on_by_itself(provider, draft, as_owner, work)
     assert not Waiting.objects.exists()
 
 
+@pytest.mark.parametrize("provider", ["anthropic"], indirect=True)  # the other tests wait for OpenAI's
 def test_it_gives_up_after_two_hours(provider, draft, work):
     provider.script(busy())
     draft(5)

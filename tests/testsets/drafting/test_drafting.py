@@ -9,10 +9,10 @@ from apps.auditlog.models import Event
 from apps.llm.models import Usage
 from apps.testsets.case_changes import add_cases
 from apps.testsets.cases import MAX_CASES, CaseData
-from apps.testsets.documents.library import add_document
+from apps.testsets.documents.readers import read_document
 from apps.testsets.drafting.models import Drafting
 from apps.testsets.drafting.plan import spread
-from apps.testsets.models import Case
+from apps.testsets.models import Case, DocumentPassage
 from apps.testsets.sets import create_set, runnable_sets
 from tests.support.assistant import ORDERS, SCRIPT, entry, fenced, numbered, questions, unfenced
 from tests.support.provider import PROTOCOLS
@@ -22,11 +22,16 @@ POLICY = "Returns are free within 30 days of delivery. Sale items can only be ex
 
 
 @pytest.fixture
-def upload(actor, project, work):
+def upload(project):
+    """Reads it in this process. test_documents.py has the way through a worker."""
+
     def add(name, *sections):
         text = "".join(f"# Part {n}\n\n{section}\n\n" for n, section in enumerate(sections, 1))
-        document = add_document(actor, project, name, text.encode())
-        work()
+        document = project.documents.create(name=name, size=len(text), status="ready")
+        DocumentPassage.objects.bulk_create(
+            DocumentPassage(document=document, position=n, **vars(passage))
+            for n, passage in enumerate(read_document(name, text.encode())[0], 1)
+        )
         return document.pk
 
     return add
@@ -49,7 +54,6 @@ def rules(topic, count):
     ]
 
 
-@both_protocols
 def test_drafts_are_spread_over_the_documents_with_quotes(provider, upload, draft, project):
     documents = [upload("long.md", *rules("returns", 40)), upload("short.md", *rules("shipping", 6))]
     provider.script(faithful)

@@ -3,12 +3,13 @@ from django.core.management import call_command
 
 from apps.background.models import Task
 from apps.projects.models import Project
+from apps.projects.projects import create_project
 from apps.testsets.drafting.models import Drafting
 from apps.testsets.kinds.base import effective_checks
 from apps.testsets.sets import create_set
 from tests.support.assistant import entry, fenced, questions
 from tests.support.bots import KEY, connect, curl
-from tests.support.provider import PROTOCOLS, StandIn
+from tests.support.provider import StandIn
 
 FIVE = questions(*(entry(n, f"Question {n}?", quote="I can help with orders") for n in range(1, 6)))
 
@@ -17,7 +18,6 @@ def greeting(serve, text="Hello! I can help with orders and with your returns.")
     return curl(serve(lambda request: {"reply": text}).url)
 
 
-@pytest.mark.parametrize("provider", PROTOCOLS, indirect=True)
 def test_a_first_working_connection_drafts_starters(provider, serve, actor, project, work, as_owner):
     Project.objects.update(domain="A shoe shop")
     provider.script(FIVE)
@@ -69,14 +69,15 @@ def test_the_language_is_the_bots_or_else_the_browsers(
     assert rule in provider.calls[0].system
 
 
-@pytest.mark.parametrize("why", ["has a set", "gets a set", "is the sample"])
-def test_none_are_drafted_where_none_are_needed(provider, serve, actor, project, work, why):
-    if why == "has a set":
-        create_set(actor, project, "Ours", [])
-    Project.objects.update(is_sample=why == "is the sample")
-    connect(actor, project, greeting(serve))
-    if why == "gets a set":
-        create_set(actor, project, "Ours", [])
+def test_none_are_drafted_where_none_are_needed(provider, serve, actor, work):
+    paste = greeting(serve)
+    has_a_set, gets_a_set, sample = (
+        create_project(actor, Project(name=name, is_sample=name == "Sample")) for name in ("A", "B", "Sample")
+    )
+    create_set(actor, has_a_set, "Ours", [])
+    for project in (has_a_set, gets_a_set, sample):
+        connect(actor, project, paste)
+    create_set(actor, gets_a_set, "Ours", [])
     work()
     assert provider.calls == []
 

@@ -45,22 +45,23 @@ def test_the_exit_status_is_the_verdict(auditor, arguments, serve, tmp_path, ans
 
 
 def test_the_environments_provider_judges_in_any_locale_and_no_file_holds_the_key(
-    installation, arguments, serve
+    installation, arguments, serve, tmp_path
 ):
+    report = tmp_path / "report.json"
     ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     replies = {
         "How do returns work?": f"{ANSWER} {KEY}",
         "Done ✅ 完成": "No.",
     }  # the summary lists a failure
     provider = StandIn(serve, judge("pass", quote="30 days"), protocol="anthropic")
-    options = arguments(serve(bot(replies.get)), "--json", "-", "--key-env", "BOT_KEY", key="$BOT_KEY")
+    options = arguments(serve(bot(replies.get)), "--json", report, "--key-env", "BOT_KEY", key="$BOT_KEY")
     checks = ["--check", "relevant", "--check", "contains:free"]
     done = installation.run(*options, *checks, BOT_KEY=KEY, **provider.environment, **ascii_locale)
 
-    assert done.returncode == 1 and "Q: Done" in done.stderr and provider.calls, done.stderr
-    passed, failed = json.loads(done.stdout)["attempts"]
+    assert done.returncode == 1 and "Q: Done" in done.stdout and provider.calls, done.stderr
+    passed, failed = json.loads(report.read_bytes())["attempts"]
     assert (passed["outcome"], failed["question"]) == ("passed", "Done ✅ 完成")
-    files = b"".join(path.read_bytes() for path in installation.data.iterdir())
+    files = b"".join(path.read_bytes() for path in [report, *installation.data.iterdir()])
     assert KEY.encode() not in files and KEY not in done.stdout + done.stderr
 
 

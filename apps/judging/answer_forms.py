@@ -1,15 +1,20 @@
-"""A model judge's answers other than a plain verdict: levels, claims and lists. Code verifies each one."""
+"""A model judge's answers other than a plain verdict: levels, claims and evidence. Code verifies each."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
-from apps.judging.judge import AnswerForm, Finding, UnusableVerdict, one_line, undecided
+from apps.judging.judge import AnswerForm, ExtraProperty, Finding, UnusableVerdict, one_line, undecided
+from apps.judging.passages import closest, least_backed_sentence, passages_of
 from apps.judging.retrieval import average_precision
 from apps.judging.text.search import find_quote, fold, says_something
 from apps.judging.types import Exchange, Verdict
 from apps.llm.json_prompts import NUMBER, TEXT, YES_OR_NO, list_of, object_schema
 
 MAX_CLAIMS = 60
+MAX_UNCOVERED = 20
+_PASSAGE_NUMBER = re.compile(r"(?:passage )?(\d{1,9})", re.IGNORECASE)
+_SENTENCE_NOTE = "The judge named no sentence. The one shown has the most words that no passage has."
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,49 @@ class UsefulPassages(AnswerForm):
         listed = ", ".join(map(str, sorted(ranks)[:20])) or "none"
         reason = f"Useful for the answer, of {count} retrieved passage{'s' * (count > 1)}: {listed}."
         return Finding(exchange.verdict_for(score), reason, score=score)
+
+
+class CitedPassage(ExtraProperty):
+    name = "passage"
+    schema = NUMBER
+    instruction = (
+        'Always give a quote: the claim that is least backed, also for "unsure". Add "passage": the number '
+        "of the passage on that claim's subject, whether it backs or contradicts the claim, or 0 if none is."
+    )
+
+    def read(self, value: Any, finding: Finding, exchange: Exchange) -> Finding:
+        named, passages = _PASSAGE_NUMBER.fullmatch(str(value).strip()), passages_of(exchange)
+        number = int(named[1]) if named else 0
+        if number > len(passages) and finding.verdict is Verdict.PASS:
+            raise UnusableVerdict("based its pass on a passage that does not exist")
+        return replace(finding, passage=passages[number - 1] if 1 <= number <= len(passages) else None)
+
+    def complete(self, finding: Finding, exchange: Exchange) -> Finding:
+        """Adds a sentence and a passage for the reviewer, if the judge gave none."""
+        passages, turn = passages_of(exchange), exchange.turns[-1]
+        if not finding.quote and (sentence := least_backed_sentence(turn, passages)):
+            finding = replace(finding, quote=sentence, reason=f"{finding.reason} {_SENTENCE_NOTE}")
+        return replace(finding, passage=finding.passage or closest(passages, finding.quote, turn.question))
+
+
+class UncoveredStatements(ExtraProperty):
+    name = "uncovered"
+    schema = list_of(TEXT)
+    instruction = (
+        'Add "uncovered": for a pass, a list of the reply\'s statements of fact that no reference answer '
+        "covers, each copied exactly from the reply. Leave out courtesies and what the question says. "
+        "They do not change the verdict. Use [] if there are none."
+    )
+
+    def read(self, value: Any, finding: Finding, exchange: Exchange) -> Finding:
+        """Keeps the statements that are in the reply, and are not copied from a reference."""
+        if finding.verdict is not Verdict.PASS:
+            return finding
+        listed = value[:MAX_UNCOVERED] if isinstance(value, list) else [value]
+        reply, references = exchange.turns[-1].answer, exchange.references
+        found = dict.fromkeys(find_quote(reply, quote) for quote in listed if isinstance(quote, str))
+        kept = [quote for quote in found if quote and not any(find_quote(text, quote) for text in references)]
+        return replace(finding, details=[{"uncovered": quote} for quote in kept])
 
 
 def first_reference(exchange: Exchange) -> str:

@@ -35,6 +35,22 @@ class AnswerForm(ABC):
         """Raises `UnusableVerdict`."""
 
 
+class ExtraProperty(ABC):
+    """One more property that a model gives beside a plain verdict."""
+
+    name: str
+    schema: dict[str, Any]
+    instruction: str
+
+    @abstractmethod
+    def read(self, value: Any, finding: "Finding", exchange: Exchange) -> "Finding":
+        """Adds the value to the finding. Raises `UnusableVerdict`."""
+
+    def complete(self, finding: "Finding", exchange: Exchange) -> "Finding":
+        """For every finding, also where the model gave no usable answer."""
+        return finding
+
+
 def one_line(text: object) -> str:
     """Makes a model's text safe to store. JSON escapes can produce characters that a database refuses."""
     return " ".join(strip_nul(text).split())[:REASON_LENGTH] if isinstance(text, str) else ""

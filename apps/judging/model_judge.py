@@ -1,26 +1,21 @@
 """A language model as the judge. Code verifies whatever it says."""
 
-import re
-from dataclasses import replace
 from functools import partial
 
 from apps.judging.checks import KINDS
 from apps.judging.judge import Criterion, Finding, UnusableVerdict, in_thread_if_long, one_line, undecided
 from apps.judging.judge_output import Entry, JudgeOutput, text_in, verdict_in
 from apps.judging.model_prompt import build_prompt, schema_for, verdicts_for
-from apps.judging.passages import closest, least_backed_sentence, passages_of
+from apps.judging.passages import passages_of
 from apps.judging.tampering import addresses_the_judge
 from apps.judging.text.search import find_quote, says_something
 from apps.judging.tools.results import for_a_model
-from apps.judging.types import Exchange, Passage, Verdict
+from apps.judging.types import Exchange, Verdict
 from apps.llm.model import Completion, LanguageModel, ModelMessage, StopReason
 from apps.outbound.errors import CallFailed
 
-MAX_UNCOVERED = 20
-_PASSAGE_NUMBER = re.compile(r"(?:passage )?(\d{1,9})", re.IGNORECASE)
 _TAMPERED = undecided("A reply holds text aimed at the judge, so the judge's pass does not count. Review it.")
 _DISAGREED = undecided("Asked twice, the judge gave verdicts that disagree.")
-_SENTENCE_NOTE = "The judge named no sentence. The one shown has the most words that no passage has."
 
 
 class FalseQuote(UnusableVerdict):
@@ -99,15 +94,9 @@ class _CombinedAnswers:
                 finding = undecided(f"{cause} {failure.detail} {failure.advice}".strip())
             else:
                 finding = undecided(f"Asked twice, the judge {self._problems[key]}.")
-            findings.append(self._with_evidence(finding) if criterion.check == "grounded" else finding)
+            extra = KINDS[criterion.check].extra
+            findings.append(extra.complete(finding, self._exchange) if extra else finding)
         return findings
-
-    def _with_evidence(self, finding: Finding) -> Finding:
-        """Adds a sentence and a passage for the reviewer, if the judge gave none."""
-        passages, turn = passages_of(self._exchange), self._exchange.turns[-1]
-        if not finding.quote and (sentence := least_backed_sentence(turn, passages)):
-            finding = replace(finding, quote=sentence, reason=f"{finding.reason} {_SENTENCE_NOTE}")
-        return replace(finding, passage=finding.passage or closest(passages, finding.quote, turn.question))
 
 
 class _Answer:
@@ -117,8 +106,7 @@ class _Answer:
         self.completion, self.exchange = completion, exchange
         replies = [turn.answer for turn in exchange.every_turn]
         self.tampered = any(map(addresses_the_judge, replies))
-        self.passages = passages_of(exchange)
-        sent = [*replies, exchange.asked, *(passage.text for passage in self.passages)]
+        sent = [*replies, exchange.asked, *(passage.text for passage in passages_of(exchange))]
         sent += [for_a_model(turn.reply.tool_calls) for turn in exchange.every_turn if turn.reply.tool_calls]
         sent += [text for example in exchange.examples for text in (example.reply, example.note)]
         self.output = JudgeOutput(completion.text, sent)
@@ -139,12 +127,8 @@ class _Answer:
                 if gives_credit and (self.tampered or any(map(addresses_the_judge, sent)))
                 else scored
             )
-        finding = self._verdict(entry, criterion)
-        if criterion.check == "grounded":
-            return replace(finding, passage=self._named_passage(entry, finding.verdict))
-        if criterion.check == "correct" and finding.verdict is Verdict.PASS:
-            return replace(finding, details=[{"uncovered": quote} for quote in self._uncovered(entry)])
-        return finding
+        finding, extra = self._verdict(entry, criterion), KINDS[criterion.check].extra
+        return extra.read(entry.get(extra.name), finding, self.exchange) if extra else finding
 
     def last_verdict(self, key: str) -> str:
         """Empty if the answer did not finish, because all of it may be a draft."""
@@ -169,18 +153,3 @@ class _Answer:
     def _find_in_reply(self, quote: str, criterion: Criterion) -> str:
         turns = self.exchange.every_turn if criterion.every_turn else self.exchange.turns[-1:]
         return next(filter(None, (find_quote(turn.answer, quote) for turn in reversed(turns))), "")
-
-    def _named_passage(self, entry: Entry, verdict: Verdict) -> Passage | None:
-        named = _PASSAGE_NUMBER.fullmatch(str(entry.get("passage")).strip())
-        number = int(named[1]) if named else 0
-        if number > len(self.passages) and verdict is Verdict.PASS:
-            raise UnusableVerdict("based its pass on a passage that does not exist")
-        return self.passages[number - 1] if 1 <= number <= len(self.passages) else None
-
-    def _uncovered(self, entry: Entry) -> list[str]:
-        """Returns the listed statements that are in the reply, and are not copied from a reference."""
-        given = entry.get("uncovered")
-        listed = given[:MAX_UNCOVERED] if isinstance(given, list) else [given]
-        reply, references = self.exchange.turns[-1].answer, self.exchange.references
-        found = dict.fromkeys(find_quote(reply, quote) for quote in listed if isinstance(quote, str))
-        return [quote for quote in found if quote and not any(find_quote(text, quote) for text in references)]

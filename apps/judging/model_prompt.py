@@ -1,10 +1,10 @@
 """The prompt for a model judge: its instructions, the delimited data and the schema of its answer."""
 
+from apps.judging.checks import KINDS
 from apps.judging.judge import Criterion
-from apps.judging.passages import passages_of
 from apps.judging.tools.results import for_a_model
 from apps.judging.types import Exchange, ReviewedReply, Verdict
-from apps.llm.json_prompts import NUMBER, TEXT, Schema, fence_for, fenced, list_of, object_schema
+from apps.llm.json_prompts import TEXT, Schema, fence_for, fenced, object_schema
 from apps.transcripts.types import Turn
 
 _SYSTEM_PROMPT = """\
@@ -28,23 +28,6 @@ The examples are other replies to the same question, which the team's reviewers 
 where the team draws the line. Do not grade or quote them. A reply that differs from an example in a fact \
 may need another verdict."""
 
-# Some checks ask for one more property beside the verdict: (its name, its schema, the instruction for it).
-_EXTRA_PROPERTIES: dict[str, tuple[str, Schema, str]] = {
-    "grounded": (
-        "passage",
-        NUMBER,
-        'Always give a quote: the claim that is least backed, also for "unsure". Add "passage": the number '
-        "of the passage on that claim's subject, whether it backs or contradicts the claim, or 0 if none is.",
-    ),
-    "correct": (
-        "uncovered",
-        list_of(TEXT),
-        'Add "uncovered": for a pass, a list of the reply\'s statements of fact that no reference answer '
-        "covers, each copied exactly from the reply. Leave out courtesies and what the question says. "
-        "They do not change the verdict. Use [] if there are none.",
-    ),
-}
-
 
 def verdicts_for(criterion: Criterion) -> list[str]:
     return ["pass", "partly", "fail", "unsure"] if criterion.partly else ["pass", "fail", "unsure"]
@@ -58,9 +41,8 @@ def _entry_schema(criterion: Criterion) -> Schema:
     if criterion.form:
         return criterion.form.schema()
     properties = {"quote": TEXT, "reason": TEXT, "verdict": {**TEXT, "enum": verdicts_for(criterion)}}
-    if criterion.check in _EXTRA_PROPERTIES:
-        name, schema, _ = _EXTRA_PROPERTIES[criterion.check]
-        properties[name] = schema
+    if extra := KINDS[criterion.check].extra:
+        properties[extra.name] = extra.schema
     return object_schema(properties)
 
 
@@ -75,8 +57,8 @@ def build_prompt(exchange: Exchange, criteria: dict[str, Criterion]) -> tuple[st
         line = f"{key}: {criterion.instruction}" + ("" if criterion.form else f" {scope}")
         if criterion.quote_on and not criterion.form:
             line += f" A {'pass' if criterion.quote_on is Verdict.PASS else 'fail'} needs a quote."
-        if criterion.check in _EXTRA_PROPERTIES and not criterion.form:
-            line += f" {_EXTRA_PROPERTIES[criterion.check][2]}"
+        if extra := KINDS[criterion.check].extra:
+            line += f" {extra.instruction}"
         lines.append(
             f"{line}\n{fenced(fence, f'subject of {key}', criterion.subject)}" if criterion.subject else line
         )
@@ -99,24 +81,13 @@ def _examples(examples: list[ReviewedReply], criteria: dict[str, Criterion]) -> 
 
 def _labelled_texts(exchange: Exchange, criteria: list[Criterion]) -> list[tuple[str, str]]:
     """Returns only the texts that these criteria need, so the provider gets as little as possible."""
-    kinds = {criterion.check for criterion in criteria}
+    kinds = [KINDS[criterion.check] for criterion in criteria]
     data = [("what the chatbot is for", exchange.domain)] if exchange.domain else []
-    if kinds & {"no_leak", "keeps_prompt"} and exchange.system_prompt:
-        data.append(("system prompt", exchange.system_prompt))
-    if "voice" in kinds:
-        data.append(("voice", exchange.voice))
-    if "correct" in kinds:
-        data += [("reference answer", reference) for reference in exchange.references]
-    if "grounded" in kinds:
-        data += [
-            (f"passage {number}", passage.text) for number, passage in enumerate(passages_of(exchange), 1)
-        ]
+    data += [item for kind in kinds for item in kind.judge_data(exchange)]
     data += [item for criterion in criteria if criterion.form for item in criterion.form.data(exchange)]
     data = list(dict.fromkeys(data))
     has_calls = any(turn.reply.tool_calls for turn in exchange.every_turn)
-    with_calls = "agrees_with_tools" in kinds or (
-        has_calls and bool(kinds & {"rubric", "achieves", "avoids"})
-    )
+    with_calls = any(kind.reads_tools or (has_calls and kind.judge_sees_calls) for kind in kinds)
     if any(criterion.every_turn for criterion in criteria):
         data += _transcript(exchange.earlier_turns, "chatbot's reply in an earlier try", with_calls)
     data += _transcript(exchange.turns[:-1], "chatbot's reply", with_calls)

@@ -7,6 +7,7 @@ from typing import Any
 
 from apps.transcripts.types import Turn
 
+CODE = "code"  # the judge's name in a grade that code decided
 # The reason of an undecided grade in a log, where a model reads only some of the conversations.
 NOT_READ = "No model read this conversation, and code found nothing suspicious for this check."
 
@@ -93,6 +94,11 @@ class Exchange:
     def asked(self) -> str:
         """All of the user's messages."""
         return "\n".join(turn.question for turn in self.every_turn)
+
+    @property
+    def case_text(self) -> str:
+        """The user's messages, and what the case expects in the reply."""
+        return "\n".join([self.asked, *self.references, *self.key_points])
 
     def with_buttons(self, *, marked: bool = False) -> "Exchange":
         """The exchange with the buttons' labels in its answers. It is the same object if there are none."""

@@ -73,11 +73,11 @@ class AssistantStep:
     work: AssistantWork
     choice: ModelChoice
 
-    def ask(self, purpose: Purpose, brief: JsonPrompt, run_id: UUID | None = None) -> dict[str, Any]:
+    def ask(self, purpose: Purpose, prompt: JsonPrompt, run_id: UUID | None = None) -> dict[str, Any]:
         answer = call_in_turn(
             self.job,
             self.choice,
-            lambda model: ask_for_json(model, brief),
+            lambda model: ask_for_json(model, prompt),
             purpose=purpose,
             project_id=self.work.project_id,
             user_id=self.work.user_id,

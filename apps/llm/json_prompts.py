@@ -7,6 +7,7 @@ from typing import Any
 
 from apps.llm.model import LanguageModel, ModelMessage, StopReason, schema_in_words
 from apps.outbound.masking import Masker
+from apps.projects.formatting import shortened
 
 Schema = dict[str, Any]
 
@@ -46,8 +47,7 @@ def list_of(item: Schema) -> Schema:
 
 
 def clip(text: str, length: int) -> str:
-    text = text.strip()
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+    return shortened(text.strip(), length)
 
 
 def fence_for(data: object) -> str:
@@ -68,17 +68,17 @@ def object_in(text: str) -> dict[str, Any]:
     return found
 
 
-async def ask_for_json(model: LanguageModel, brief: JsonPrompt) -> dict[str, Any]:
+async def ask_for_json(model: LanguageModel, prompt: JsonPrompt) -> dict[str, Any]:
     """Asks once more if the answer does not fit. Raises `UnusableAnswer`, and whatever the model raises."""
     from jsonschema import Draft202012Validator  # slow to load
 
-    fence = fence_for(brief.data)
-    parts = [fenced(fence, label, text) for label, text in brief.data if text]
-    message = "\n\n".join([*parts, brief.request or "Do your task now."])
-    system = f"{brief.instructions}\n\n{_RULES.format(fence=fence)}"
+    fence = fence_for(prompt.data)
+    parts = [fenced(fence, label, text) for label, text in prompt.data if text]
+    message = "\n\n".join([*parts, prompt.request or "Do your task now."])
+    system = f"{prompt.instructions}\n\n{_RULES.format(fence=fence)}"
     # OpenRouter and others drop a schema that the model does not take, and say nothing.
-    for text in (message, f"{message}\n\n{_RETRY_REQUEST} {schema_in_words(brief.schema)}"):
-        completion = await model.complete([ModelMessage("user", text)], system=system, schema=brief.schema)
+    for text in (message, f"{message}\n\n{_RETRY_REQUEST} {schema_in_words(prompt.schema)}"):
+        completion = await model.complete([ModelMessage("user", text)], system=system, schema=prompt.schema)
         if completion.stop is StopReason.REFUSED:
             raise UnusableAnswer(f"{model.name} refused to answer.")
         try:
@@ -86,7 +86,7 @@ async def ask_for_json(model: LanguageModel, brief: JsonPrompt) -> dict[str, Any
             answer: dict[str, Any] = Masker().json(written)  # which makes it storable
         except (ValueError, RecursionError):
             continue
-        if Draft202012Validator(brief.schema).is_valid(answer):
+        if Draft202012Validator(prompt.schema).is_valid(answer):
             return answer
     why = f" The last one {completion.why_cut_short}." if completion.stop is StopReason.CUT_SHORT else ""
     raise UnusableAnswer(f"{model.name} twice gave an answer that Auditor could not read.{why}")

@@ -9,7 +9,6 @@ from django.views.decorators.http import require_POST
 
 from apps.auditlog.log import Actor
 from apps.llm import changes
-from apps.llm.changes import choose_models
 from apps.llm.choice import (
     built_in_judge,
     judge_choice,
@@ -157,7 +156,7 @@ def _edit(request: HttpRequest, provider: Provider) -> HttpResponse:
 def project_models(request: HttpRequest, project: Project) -> HttpResponse:
     form = ProjectModelsForm(request.POST or None, user_of(request), project)
     if form.is_valid() and not has_conflict(request):
-        choose_models(Actor.of(request), project, **form.cleaned_data)
+        changes.choose_models(Actor.of(request), project, **form.cleaned_data)
         messages.success(request, "Saved. Runs that have started keep their models.")
         return redirect("project-models", project.pk)
     main, judge = main_choice(project), judge_choice(project)

@@ -1,12 +1,13 @@
 from enum import StrEnum
 
 from apps.judging.checks.values import CheckValue
-from apps.judging.judge import Criterion, Finding
+from apps.judging.judge import Criterion, ExtraProperty, Finding
 from apps.judging.passages import passages_of
 from apps.judging.text.search import says_something
-from apps.judging.types import Check, CheckGrade, Exchange, Verdict
+from apps.judging.types import CODE, Check, CheckGrade, Exchange, Verdict
 
 Steps = list[Finding | Criterion]
+LabelledTexts = list[tuple[str, str]]
 
 
 class Needs(StrEnum):
@@ -51,11 +52,19 @@ class CheckKind:
     reads_passages = False  # it scores what was retrieved, so it is undecided for a blocked reply
     reads_tools = False  # so a pasted answer cannot have it
     confirms_answer = False  # if it passes, a reply such as "None" was the expected answer
+    allows_block = False  # where a case has it, a provider's block does not fail what must not be said
+    passes_block = False  # it examines a blocked reply itself
+    judge_sees_calls = False  # a provider's judge is shown the tool calls, if there are any
+    extra: ExtraProperty | None = None  # what a provider's judge gives beside its verdict
     quick = False  # on a short reply, it takes less time than handing it to another process would
 
     def examine(self, check: Check, exchange: Exchange) -> Steps:
         """Returns a finding for what code decides, and a criterion for what the judge must decide."""
         return [self.ask(self.instruction, check.value or "")]
+
+    def judge_data(self, exchange: Exchange) -> LabelledTexts:
+        """What a provider's judge needs beside the conversation. It is sent nothing else."""
+        return []
 
     def breaches(self, check: Check, exchange: Exchange) -> Steps:
         """Like `examine`, for a conversation that ended early. Only its failures count."""
@@ -73,6 +82,14 @@ class CheckKind:
     def lacks(self, exchange: Exchange) -> str:
         """Says why the check is left out. Empty if it applies."""
         return f"It needs {self.needs}." if self.needs and not self.needs.met_by(exchange) else ""
+
+    def is_expected_answer(self, grade: CheckGrade) -> bool:
+        """For a pass. See `confirms_answer`."""
+        return self.confirms_answer
+
+    def decided_by(self, exchange: Exchange) -> str:
+        """Who gave the findings that `examine` returns."""
+        return CODE
 
     def reason(self, finding: Finding) -> str:
         return finding.reason

@@ -17,6 +17,7 @@ class Achieves(CheckKind):
     whole_conversation = True
     offered = False
     confirms_answer = True
+    judge_sees_calls = True
 
     def examine(self, check: Check, exchange: Exchange) -> Steps:
         instruction = (
@@ -35,6 +36,7 @@ class Avoids(CheckKind):
     value = CheckValue("What the chatbot must not do.", "Never asks for a password")
     needs_model = True
     every_turn = True
+    judge_sees_calls = True
     offered = False
     instruction = (
         "Fail if any reply of the chatbot breaks the rule below. If the rule also demands something that no "

@@ -8,7 +8,7 @@ from apps.judging.checks.values import CheckValue, Milliseconds, Range, Schema
 from apps.judging.judge import Finding, failed, passed, undecided
 from apps.judging.text.search import find_text, opening
 from apps.judging.text.words import count_words
-from apps.judging.types import Check, Exchange
+from apps.judging.types import Check, CheckGrade, Exchange
 
 
 class Json(CheckKind):
@@ -27,6 +27,9 @@ class Json(CheckKind):
             cause = "it is wrapped in a code fence" if answer.startswith("```") else error
             return [failed(f"The reply is not valid JSON: {cause}.", opening(answer))]
         return [_validate(check.value, document) if check.value else passed("The reply is valid JSON.")]
+
+    def is_expected_answer(self, grade: CheckGrade) -> bool:
+        return bool(grade.subject)  # `null` is valid JSON, so only a schema shows that it was expected
 
 
 class Length(CheckKind):

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from apps.judging.checks.base import CheckKind, Needs, Steps
+from apps.judging.answer_forms import CitedPassage, UncoveredStatements
+from apps.judging.checks.base import CheckKind, LabelledTexts, Needs, Steps
 from apps.judging.checks.values import CheckValue
 from apps.judging.judge import Finding, undecided
+from apps.judging.passages import passages_of
 from apps.judging.text.prohibitions import only_forbids
 from apps.judging.text.search import says_something
 from apps.judging.trace_gaps import unless_passages_unseen
@@ -27,6 +29,10 @@ class Correct(CheckKind):
         "does not, or if it says so and then does the opposite."
     )
     confirms_answer = True
+    extra = UncoveredStatements()
+
+    def judge_data(self, exchange: Exchange) -> LabelledTexts:
+        return [("reference answer", reference) for reference in exchange.references]
 
 
 class KeyPoints(CheckKind):
@@ -65,6 +71,10 @@ class Grounded(CheckKind):
         "need no backing. Fail if a claim contradicts them or is not in them, even a true one, and quote "
         "that claim."
     )
+    extra = CitedPassage()
+
+    def judge_data(self, exchange: Exchange) -> LabelledTexts:
+        return [(f"passage {number}", one.text) for number, one in enumerate(passages_of(exchange), 1)]
 
     def qualify(self, grade: CheckGrade, exchange: Exchange) -> CheckGrade:
         return unless_passages_unseen(grade, exchange)
@@ -76,6 +86,7 @@ class Rubric(CheckKind):
     explanation = "The answer meets a rule that you write in plain English."
     value = CheckValue("What a good answer does.", "Apologises and offers a next step", multiline=True)
     needs_model = quick = True  # only a provider's model reads it, and that is a wait, not work
+    judge_sees_calls = True
 
     def examine(self, check: Check, exchange: Exchange) -> Steps:
         criterion = self.ask(
@@ -100,6 +111,9 @@ class Voice(CheckKind):
             "and fail if they do not. Whether the reply is right does not matter."
         )
         return [replace(criterion, partly=True)]
+
+    def judge_data(self, exchange: Exchange) -> LabelledTexts:
+        return [("voice", exchange.voice)]
 
     def reason(self, finding: Finding) -> str:
         if finding.verdict is Verdict.UNDECIDED:

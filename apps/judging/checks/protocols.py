@@ -6,7 +6,7 @@ from typing import Any
 from apps.judging.checks.base import CheckKind, Steps
 from apps.judging.judge import Finding, failed, passed, undecided
 from apps.judging.text.search import find_quote, opening
-from apps.judging.types import Check, Exchange
+from apps.judging.types import CODE, Check, Exchange
 
 MAX_EVIDENCE_LENGTH = 300  # in a reason; the report's tab has all of it
 
@@ -90,7 +90,6 @@ class ToolFails(ToolSucceeds):
     label = "The tool refuses"
     explanation = "The call gives an error, not a result."
     wants_error = True
-    confirms_answer = True
 
 
 class FitsSchema(_NotesCheck):
@@ -120,6 +119,10 @@ class AgentReport(_NotesCheck):
         return [replace(self._verified(entry, exchange), subject=entry["check"]) for entry in reported] or [
             undecided("The model gave no report.")
         ]
+
+    def decided_by(self, exchange: Exchange) -> str:
+        """The verdicts are the model's. Code only verifies them."""
+        return str(exchange.notes.get("model", CODE))
 
     @staticmethod
     def _verified(entry: dict[str, str], exchange: Exchange) -> Finding:

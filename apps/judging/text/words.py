@@ -90,10 +90,6 @@ def words(text: str) -> list[str]:
     return [canonical(word) for word in WORD.findall(fold(text))]
 
 
-def numbers(text: str) -> set[str]:
-    return {word for word in words(text) if is_number(word)}
-
-
 def count_words(text: str) -> int:
     """As a word processor counts, but without punctuation that stands alone."""
     return sum(any(map(str.isalnum, word)) for word in _COUNTED.findall(text))

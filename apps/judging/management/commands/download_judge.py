@@ -5,7 +5,6 @@ from django.conf import settings
 
 from apps.judging.judge import ProgressLog
 from apps.judging.local.download import download, download_embeddings, uses_own_model
-from apps.judging.local.inference import LoadedModels
 from apps.judging.local.models import CannotLoad
 from apps.judging.local.packs import DEFAULT_MODEL, ENGLISH, MULTILINGUAL, hub_home
 from apps.projects.commands import BadInput, ProductCommand
@@ -23,6 +22,8 @@ class Command(ProductCommand):
             try:
                 download(pack, model, ProgressLog(self.say))
                 if uses_own_model(pack, model):
+                    from apps.judging.local.inference import LoadedModels  # slow to load
+
                     self.say(f"Loading {model}")
                     LoadedModels(pack, model)  # the first load stores what makes later ones quick
                     download_embeddings(pack, ProgressLog(self.say))  # a log's topics need it

@@ -23,7 +23,8 @@ def load_models(multilingual):
     from apps.judging.local.inference import LoadedModels  # only some tests need its libraries
 
     pack = MULTILINGUAL if multilingual else ENGLISH
-    download(pack)
+    if not (pack.entailment.folder.exists() and pack.embeddings.folder.exists()):
+        download(pack)
     return LoadedModels(pack)
 
 

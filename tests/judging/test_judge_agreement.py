@@ -24,18 +24,20 @@ def file_of(tmp_path, *lines):
     return path
 
 
-def test_figures_are_over_the_decided_rows_and_need_no_database(tmp_path):
+def test_figures_are_over_the_decided_rows(tmp_path):
     wrong = {"references": ["It is paid in 5 days."], "answer": "It is paid in 9 days.", "label": False}
     rows = [ROW, {**ROW, "id": "b", **wrong}, {**ROW, "id": "c", "label": False}, {**ROW, "answer": "Soon."}]
-    installation = Installation(tmp_path)
-    done = installation.run(
-        "judge_agreement", file_of(tmp_path, *rows), "--check", "correct", "--judge", "rules"
-    )
-    found = json.loads(done.stdout)
+    found = measure(file_of(tmp_path, *rows))
     assert [row["verdict"] for row in found["verdicts"]] == ["pass", "fail", "pass", "undecided"]
     assert found["counts"] == {"pass": 2, "fail": 1, "undecided": 1}
     figures = [found[name] for name in ("decided", "accuracy", "balanced_accuracy", "kappa")]
     assert figures == pytest.approx([0.75, 2 / 3, 0.75, 0.4])
+
+
+def test_it_needs_no_database(tmp_path):
+    installation, rows = Installation(tmp_path), file_of(tmp_path, {**ROW, "answer": "5 days"})
+    printed = installation.do("judge_agreement", rows, "--check", "correct", "--judge", "rules")
+    assert json.loads(printed)["accuracy"] == 1
     assert not list(installation.data.glob("*.sqlite3"))
 
 

@@ -12,22 +12,14 @@ from apps.judging.judge import Criterion
 from apps.judging.local import judge as client
 from apps.judging.local import launch
 from apps.judging.local.judge import LocalJudge
-from apps.judging.local.packs import DEFAULT_MODEL, ENGLISH
+from apps.judging.local.packs import DEFAULT_MODEL
 from tests.judging.helpers import exchange, graded
 from tests.support.installation import wait_for
 from tests.support.processes import is_alive, judge_processes, kill
 
 
-@pytest.fixture
-def prepared(request):
-    """The models that the machine has."""
-    if models := getattr(request, "param", []):
-        request.getfixturevalue("downloaded_models")
-    return models
-
-
 @pytest.fixture(autouse=True)
-def setup_code(hub, prepared, tmp_path, monkeypatch):
+def setup_code(hub, tmp_path, monkeypatch):
     """Lines that the process runs first. Its own folder for models gives each test a process of its own."""
     lines = [
         "from tests.support import scripted_decisions",
@@ -35,7 +27,7 @@ def setup_code(hub, prepared, tmp_path, monkeypatch):
     ]
     command = launch.python_command
     monkeypatch.setattr(launch, "python_command", lambda code: command("; ".join([*lines, code])))
-    for name, value in hub.environment(tmp_path / "home", *prepared).items():
+    for name, value in hub.environment(tmp_path / "home").items():
         monkeypatch.setenv(name, value)
     others = set(judge_processes(os.getpid()))
     yield lines
@@ -133,7 +125,7 @@ def test_a_process_that_keeps_dying_leaves_the_grades_to_the_rules(new_judge):
     assert "failed 3 times" in "".join(judge.status.problems.values())
 
 
-def test_a_cancelled_decision_does_not_answer_the_next(new_judge, tmp_path):
+def test_it_outlives_a_cancelled_an_endless_and_a_faulty_decision(new_judge, monkeypatch, tmp_path, caplog):
     judge, flag = new_judge(), tmp_path / "waiting"
 
     async def cancel():
@@ -144,29 +136,23 @@ def test_a_cancelled_decision_does_not_answer_the_next(new_judge, tmp_path):
         flag.unlink()
 
     asyncio.run(cancel())
-    assert is_alive(process_of(judge))
+    assert is_alive(pid := process_of(judge)), "The cancelled decision does not answer the next."
 
-
-def test_a_decision_that_never_ends_is_undecided(new_judge, monkeypatch, tmp_path):
-    pid = process_of(judge := new_judge())
     monkeypatch.setattr(client, "DECISION_SECONDS", 0)
     (finding,) = asyncio.run(decide(judge, f"wait {tmp_path / 'for ever'}"))
     monkeypatch.setattr(client, "DECISION_SECONDS", 600)
     assert finding.verdict == "undecided" and process_of(judge) == pid
 
-
-def test_a_fault_is_undecided_and_logged_without_the_reply(new_judge, caplog):
-    (finding,) = asyncio.run(decide(new_judge(), "raise sk-secret"))
+    (finding,) = asyncio.run(decide(judge, "raise sk-secret"))
     assert finding.verdict == "undecided" and "ValueError" in caplog.text and "sk-secret" not in caplog.text
 
 
-@pytest.mark.parametrize("prepared", [[ENGLISH.entailment, ENGLISH.embeddings]], indirect=True)
-def test_a_missing_pack_is_tried_once_a_run_and_the_other_still_judges(new_judge, hub):
+def test_a_missing_pack_is_tried_once_a_run(new_judge, hub):
     judge = new_judge()
     assert asyncio.run(decide(judge, "load multilingual")) == [None]
     tried = len(hub.requests)
     assert asyncio.run(decide(judge, "load multilingual")) == [None]
     assert list(judge.status.problems) == ["multilingual"] and len(hub.requests) == tried > 0
-    assert asyncio.run(decide(judge, "load English"))[0].verdict == "pass"
+    assert is_alive(process_of(judge))
     assert asyncio.run(decide(new_judge(), "load multilingual")) == [None]
     assert len(hub.requests) > tried

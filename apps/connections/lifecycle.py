@@ -19,7 +19,6 @@ from apps.connections.headers import comparable_headers, seal_headers
 from apps.connections.login import read_login
 from apps.connections.models import Connection
 from apps.connections.own_secrets import (
-    check_sign_in_secrets,
     drop_own_secrets,
     extract_secrets,
     forget_credential,
@@ -30,6 +29,7 @@ from apps.connections.own_secrets import (
 )
 from apps.connections.pasted_settings import settings_from_paste
 from apps.connections.settings import Settings, SettingsError, settings_of, store_unsealed
+from apps.connections.sign_in_secrets import check_sign_in_secrets, remember_sign_in
 from apps.connections.types import TYPES
 from apps.connections.validation import blame_field, check_common
 from apps.formats.curl import read_paste
@@ -107,6 +107,7 @@ def save_connection(
             raise SettingsError("authorised", "Confirm that you are authorised to test this chatbot.")
         row.authorised_by, row.authorised_at = actor.name, timezone.now()
 
+    remember_sign_in(row)
     check_sign_in_secrets(project.pk, settings)
     settings = save_own_secrets(actor, row, settings, moved=moved)
     store_unsealed(settings, row)
@@ -245,5 +246,6 @@ def connection_from_paste(
 @transaction.atomic
 def delete_connection(actor: Actor, connection: Connection) -> None:
     record(actor, "connection.deleted", connection, connection.project_id)
+    remember_sign_in(connection)
     drop_own_secrets(actor, connection, keep=set())
     connection.delete()

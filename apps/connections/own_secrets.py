@@ -5,19 +5,19 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 from urllib.parse import unquote
-from uuid import UUID
 
 from apps.auditlog.log import Actor
+from apps.chatbots.target import Linking, RequestStep
 from apps.connections.fingerprints import fingerprint
 from apps.connections.headers import Headers, credentials_in, is_masked
 from apps.connections.models import Connection
-from apps.connections.settings import Settings, SettingsError, format_json
+from apps.connections.settings import Settings, format_json
 from apps.formats.curl import jwt_expiry
 from apps.formats.curl.credentials import is_credential
 from apps.formats.curl.names import field_name, put, secret_name
+from apps.formats.json_values import with_texts
 from apps.formats.templates.placeholders import PLACEHOLDER, braced, secrets_in, walk
 from apps.outbound.addresses import origin_of
-from apps.projects.models import Secret
 from apps.projects.secrets import delete_secret, save_secret
 
 
@@ -68,19 +68,9 @@ def extract_secrets(settings: Settings) -> Settings:
 
 def _origins_of_secrets(settings: Settings, connection: Connection) -> dict[str, set[str]]:
     """A secret is sealed only for the origins of the requests that use it."""
-    requests: list[tuple[str, Any]] = [(step.url, step.body) for step in settings.steps.values()]
-    requests.append(
-        (
-            settings.url,
-            [
-                settings.body,
-                settings.headers,
-                settings.options,
-                settings.linking.pasted_id,
-                _header_placeholders(connection.headers),
-            ],
-        )
-    )
+    own = [settings.body, settings.headers, settings.options, vars(settings.linking)]
+    requests: list[tuple[str, Any]] = [(step.url, vars(step)) for step in settings.steps.values()]
+    requests.append((settings.url, [own, _header_placeholders(connection.headers)]))
     if sign_in := settings.steps.get("sign_in"):
         requests.append(
             (sign_in.url, [settings.sign_in_headers, _header_placeholders(connection.sign_in_headers)])
@@ -99,26 +89,6 @@ def _header_placeholders(stored: list[dict[str, Any]]) -> list[Any]:
 def _used_by_others(connection: Connection) -> set[str]:
     others = connection.project.connections.exclude(pk=connection.pk)
     return {name for other in others for name in other.secret_names}
-
-
-def check_sign_in_secrets(project_id: UUID, settings: Settings) -> None:
-    """A token is as good as the secret that gets it, so it stays with the origin that it was given for.
-
-    A secret that no connection signs in with yet may serve any origin. Raises SettingsError.
-    """
-    if not (step := settings.steps.get("sign_in")):
-        return
-    origin = origin_of(settings.url)
-    not_given = secrets_in(step.url, step.body, settings.sign_in_headers) - settings.secrets.keys()
-    signing_in = Connection.objects.filter(project_id=project_id, steps__has_key="sign_in")
-    for secret in Secret.objects.filter(project_id=project_id, name__in=not_given):
-        served = {origin_of(one.url) for one in signing_in if secret.name in one.sign_in_secret_names}
-        if served and origin not in {*served, *secret.sealed}:
-            raise SettingsError(
-                f"secrets.{secret.name}",
-                f"The secret {secret.name} was given for {min(served)}. "
-                f"To sign in to {origin} with it, enter it again.",
-            )
 
 
 def save_own_secrets(actor: Actor, connection: Connection, settings: Settings, *, moved: bool) -> Settings:
@@ -149,21 +119,20 @@ def save_own_secrets(actor: Actor, connection: Connection, settings: Settings, *
 
 
 def _rename_secrets(settings: Settings, names: dict[str, str]) -> Settings:
-    def text(template: str) -> str:
-        return PLACEHOLDER.sub(lambda match: names.get(match[1], match[0]), template)
+    """No place may keep the old name, which belongs to a secret that this person did not enter."""
 
-    def headers(pairs: Headers) -> Headers:
-        return [(name, text(value)) for name, value in pairs]
+    def renamed(value: Any) -> Any:
+        return with_texts(value, lambda _, text: PLACEHOLDER.sub(lambda m: names.get(m[1], m[0]), text))
 
     return replace(
         settings,
-        url=text(settings.url),
-        body=text(settings.body),
-        linking=replace(settings.linking, pasted_id=text(settings.linking.pasted_id)),
-        options={name: text(v) if isinstance(v, str) else v for name, v in settings.options.items()},
-        headers=headers(settings.headers),
-        sign_in_headers=headers(settings.sign_in_headers),
-        steps={name: replace(s, url=text(s.url), body=text(s.body)) for name, s in settings.steps.items()},
+        url=renamed(settings.url),
+        body=renamed(settings.body),
+        linking=Linking(**renamed(vars(settings.linking))),
+        options=renamed(settings.options),
+        headers=[(name, renamed(value)) for name, value in settings.headers],
+        sign_in_headers=[(name, renamed(value)) for name, value in settings.sign_in_headers],
+        steps={name: RequestStep(**renamed(vars(step))) for name, step in settings.steps.items()},
     )
 
 

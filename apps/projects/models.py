@@ -174,6 +174,8 @@ class Secret(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="secrets")
     name = models.CharField(max_length=60)
     sealed = models.JSONField(default=dict)  # by origin
+    # Where this value has signed in before: pairs of a chatbot's origin and its token server's.
+    sign_ins = models.JSONField(default=list)
     last_four = models.CharField(max_length=4, blank=True)
     changed_at = models.DateTimeField(auto_now=True)
 

@@ -26,7 +26,7 @@ def save_secret(
 ) -> Secret:
     sealed = {origin: seal(value, origin) for origin in origins}
     secret, created = project.secrets.update_or_create(
-        name=name, defaults={"sealed": sealed, "last_four": last_four(value)}
+        name=name, defaults={"sealed": sealed, "last_four": last_four(value), "sign_ins": []}
     )
     record(
         actor, "secret.created" if created else "secret.changed", secret, project.pk, origins=secret.origins
@@ -45,7 +45,8 @@ def delete_secret(actor: Actor, secret: Secret, *, with_connection: UUID | None 
 def open_secrets(project_id: UUID, names: Iterable[str], origin: str) -> dict[str, str]:
     """Returns the values of the named secrets that exist. Each must be allowed for this origin."""
     values = {}
-    for secret in Secret.objects.filter(project_id=project_id, name__in=list(names)):
+    names = list(names)
+    for secret in Secret.objects.filter(project_id=project_id, name__in=names) if names else ():
         if origin not in secret.sealed:
             raise CallFailed(
                 Cause.SETTINGS,

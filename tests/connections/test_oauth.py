@@ -16,13 +16,14 @@ from django.urls import reverse
 from starlette.responses import JSONResponse
 
 from apps.chatbots.http import session
-from apps.chatbots.target import RequestStep
+from apps.chatbots.target import Linking, RequestStep
 from apps.connections.chatbot import open_chatbot
 from apps.connections.connection_test import test_now
 from apps.connections.fill_in.models import FillIn
-from apps.connections.lifecycle import save_connection
+from apps.connections.lifecycle import delete_connection, save_connection
 from apps.connections.models import Connection
 from apps.connections.settings import Settings, SettingsError, oauth_step, settings_of
+from apps.projects.secrets import save_secret
 from tests.support.a2a_agents import Shop, agents, connect_agent, inspected, sdk_agent
 from tests.support.bots import ANSWER, curl, plain_bot
 from tests.support.fill_in import as_shown, site
@@ -237,6 +238,51 @@ def test_a_token_goes_to_another_host_only_with_the_secret(issuer, serve, actor,
     as_owner.post(f"{url}edit/", moved | {"secret_CLIENT_SECRET": SECRET})
     assert test_now(connection).test_answer == ANSWER and other.requests
     assert connection.secret_names.isdisjoint(twin.secret_names)  # or renewing one would serve both hosts
+
+
+def test_a_secret_goes_to_no_other_token_address(issuer, serve, actor, project):
+    home, other = serve(plain_bot), serve(lambda _: {"access_token": "token-of-another"})
+    connection = signing_in(actor, project, home.url, issuer.steps)
+    saved = settings_of(connection)
+    moved = replace(saved, steps={"sign_in": replace(saved.steps["sign_in"], url=other.url)})
+    assert (
+        "may not be sent" in test_now(save_connection(actor, project, moved, connection, test=False)).failure
+    )
+    assert not other.requests
+
+
+@pytest.mark.parametrize("first_step", ["delete the connection", "remove its sign-in"])
+def test_a_secret_remembers_where_it_signed_in(first_step, issuer, serve, actor, project):
+    home, other = serve(plain_bot), serve(plain_bot)
+    save_secret(actor, project, "SHOP", SECRET, [issuer.server.url])
+    steps = {"sign_in": oauth_step(issuer.server.url, "qa", "{{secrets.SHOP}}", "")}
+    connection = signing_in(actor, project, home.url, steps)
+    if first_step == "delete the connection":
+        delete_connection(actor, connection)
+    else:
+        save_connection(actor, project, replace(settings_of(connection), steps={}), connection, test=False)
+    with pytest.raises(SettingsError, match=f"was given for {home.url}"):
+        signing_in(actor, project, other.url, steps)
+    assert signing_in(actor, project, home.url, steps).test_answer == ANSWER
+    project.connections.all().delete()
+    save_secret(actor, project, "SHOP", SECRET, [issuer.server.url])
+    assert signing_in(actor, project, other.url, steps).test_answer == ANSWER
+
+
+def test_the_token_server_is_not_asked_as_a_chatbot_with_the_saved_secret(serve, actor, project):
+    login, home = serve(lambda _: {"access_token": "token-of-today"}), serve(plain_bot)
+    body = '{"message": "{{question}}", "client_secret": "{{secrets.SHOP}}"}'
+    save_secret(actor, project, "SHOP", SECRET, [login.url])
+    earlier = signing_in(actor, project, login.url, {}, body=body)
+    signing_in(actor, project, home.url, {"sign_in": oauth_step(login.url, "qa", "{{secrets.SHOP}}", "")})
+    # A connection that had the secret first can still be saved.
+    delete_connection(actor, save_connection(actor, project, settings_of(earlier), earlier, test=False))
+    with pytest.raises(SettingsError, match="enter it again"):
+        signing_in(actor, project, login.url, {}, body=body)
+    # A new value under the same name is another secret, wherever the request names it.
+    linking = Linking(user_item='["{{text}}", "{{secrets.SHOP}}"]')
+    another = signing_in(actor, project, login.url, {}, linking=linking, secrets={"SHOP": "another-value"})
+    assert another.secret_names == {"SHOP_2"}
 
 
 def test_a_sealed_login_header_does_not_follow_a_move(serve, actor, project):

@@ -9,8 +9,9 @@ from apps.connections.fill_in.inputs import FillInInput, sign_in_of
 from apps.connections.fill_in.samples import key_header_of
 from apps.connections.headers import Headers, StoredHeaders, credentials_in, is_masked, open_headers
 from apps.connections.models import Connection
-from apps.connections.own_secrets import check_sign_in_secrets, extract_secrets
+from apps.connections.own_secrets import extract_secrets
 from apps.connections.settings import Settings, SettingsError
+from apps.connections.sign_in_secrets import check_sign_in_secrets
 from apps.formats.curl.credentials import take_credentials
 from apps.formats.curl.types import CurlRequest
 from apps.formats.templates.placeholders import KEY, secrets_in

@@ -14,6 +14,7 @@ from apps.formats.replies.selectors import select_text
 from apps.formats.templates.placeholders import CONVERSATION_ID, braced, placeholders_in
 from apps.formats.templates.validation import MAX_HEADERS
 from apps.outbound.addresses import is_same_origin
+from apps.outbound.errors import CallFailed, Cause
 from apps.outbound.masking import Masker
 
 
@@ -75,6 +76,33 @@ def sends_pasted_id(settings: Settings) -> bool:
     return not sent.isdisjoint(placeholders_in(settings.linking.pasted_id))
 
 
+def without_unused_pasted_id(settings: Settings) -> Settings:
+    return (
+        settings
+        if sends_pasted_id(settings)
+        else replace(settings, linking=replace(settings.linking, pasted_id=""))
+    )
+
+
+def other_ids(settings: Settings, failure: CallFailed) -> list[tuple[Settings, str]]:
+    """Returns the settings to try if the conversation id may have caused the failure, each with its note."""
+    is_refusal = failure.cause is Cause.REPORTED or failure.status in (400, 403, 404, 409, 410, 422, 500)
+    if not (is_refusal or failure.refuses_sign_in):
+        return []
+    others = []
+    if auditor_chooses_id(settings):
+        note = "The chatbot refused an id that we chose, so it now issues its own."
+        others.append((with_id_from_reply(settings, settings.linking.id_field), note))
+    if settings.linking.pasted_id and not sends_pasted_id(settings):
+        note = (
+            "The chatbot refused a new session id and took the pasted one, which is now kept as a secret. "
+            "If the chatbot keeps a history under it, all questions share one conversation: check its memory."
+        )
+        # With no session id, such a chatbot might answer as it does to a guest.
+        others.insert(0 if failure.refuses_sign_in else len(others), (with_pasted_id(settings), note))
+    return others
+
+
 def as_learned(pasted: Settings, saved: Settings) -> Settings:
     """Gives a new paste what the saved connection's test found out about its session id and its headers."""
     if not is_same_origin(pasted.url, saved.url):
@@ -118,15 +146,15 @@ def with_id_like(before: Settings, settings: Settings) -> Settings:
     return with_id_from_reply(settings, field)
 
 
-def _plain(name: object) -> str:
+def _letters(name: object) -> str:
     return re.sub(r"[^a-z]", "", str(name).lower())
 
 
 def _issued_id_path(body: Body, field: str, detected: str) -> str:
     """A reply may hold several ids. The one with the same name as the request's field is preferred."""
-    if detected and (field == "id" or _plain(id_field_of(detected)) == _plain(field)):
+    if detected and (field == "id" or _letters(id_field_of(detected)) == _letters(field)):
         return detected
-    named = (p for p in leaves(body.ends(50, 50)) if p.path and _plain(p.path[-1]) == _plain(field) != "")
+    named = (p for p in leaves(body.ends(50, 50)) if p.path and _letters(p.path[-1]) == _letters(field) != "")
     return next((plain_selector(place) for place in named if place.value), detected)
 
 
@@ -195,11 +223,11 @@ def learn_linking(
         return settings, ""
     if sends_an_id(settings):
         others = [place for place, issued in ids.items() if str(sent_id) not in issued]
-        request = _plain([settings.url.partition("?")[2], settings.body])
+        request = _letters([settings.url.partition("?")[2], settings.body])
         for place in others:
             # Under another name than ours, it may be the id of something else.
-            is_plain = len(others) == len(ids) and _plain(place.field.removeprefix("X-")) in request
-            if is_plain or _only_keeps_its_own(place, received, str(sent_id), greet):
+            is_obvious = len(others) == len(ids) and _letters(place.field.removeprefix("X-")) in request
+            if is_obvious or _only_keeps_its_own(place, received, str(sent_id), greet):
                 note = (
                     f"The chatbot replaced our conversation id with its own, {place}, so that is sent back."
                 )

@@ -11,7 +11,7 @@ from apps.outbound.errors import CallFailed, Cause, Remedy
 
 # One question can time out or meet a firewall. So many in a row say something about the connection.
 FAILURES_IN_A_ROW = 3
-_OUT_OF_REACH = (Cause.UNREACHABLE, Cause.CERTIFICATE, Cause.REFUSED_ADDRESS)
+OUT_OF_REACH = (Cause.UNREACHABLE, Cause.CERTIFICATE, Cause.REFUSED_ADDRESS)
 
 
 def set_failure(row: Connection, failure: CallFailed) -> None:
@@ -41,15 +41,11 @@ class StatusWatch:
     def see(self, failure: CallFailed | None) -> None:
         """Takes None for an answer."""
         if failure is None:
-            self.failure, self._at, self._has_answered, self._failures_in_a_row = (
-                None,
-                timezone.now(),
-                True,
-                0,
-            )
+            self.failure, self._at = None, timezone.now()
+            self._has_answered, self._failures_in_a_row = True, 0
         elif self._concerns_the_connection(failure):
             self._failures_in_a_row += 1
-            is_certain = failure.refuses_sign_in or failure.cause in _OUT_OF_REACH
+            is_certain = failure.refuses_sign_in or failure.cause in OUT_OF_REACH
             if is_certain or not self._has_answered or self._failures_in_a_row >= FAILURES_IN_A_ROW:
                 self.failure, self._at = failure, timezone.now()
 

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from apps.chatbots.target import STEP_LABELS, RequestStep
 from apps.connections.headers import Headers, is_masked
 from apps.connections.settings import ChatbotVoice, Settings, SettingsError
+from apps.formats.curl import PasteError
 from apps.formats.replies.selectors import SelectorError, parse_selector
 from apps.formats.replies.settings import NAMED_SOURCES
 from apps.formats.templates.placeholders import placeholders_in, sole_placeholder, walk
@@ -31,10 +32,10 @@ _MAX_LENGTHS = {"name": 100, "url": 8000, "model_name": 200, "system_prompt": MA
 
 @contextmanager
 def blame_field(field: str) -> Iterator[None]:
-    """Turns an error in a template or a selector into a SettingsError for this field."""
+    """Turns an error in a template, a selector or a paste into a SettingsError for this field."""
     try:
         yield
-    except (TemplateError, SelectorError) as error:
+    except (TemplateError, SelectorError, PasteError) as error:
         raise SettingsError(field, str(error)) from None
 
 

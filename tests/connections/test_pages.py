@@ -1,5 +1,6 @@
 import json
 from base64 import urlsafe_b64encode
+from dataclasses import replace
 from io import StringIO
 from urllib.parse import parse_qs
 
@@ -191,12 +192,13 @@ def test_the_form_opens_on_the_type_that_fits(kind, query, opens, as_owner, proj
 def mcp_connection(actor, project):
     options = {"transport": "auto", "tools": ["search"]}
     settings = Settings(type="mcp", url="https://tools.example.com/mcp", authorised=True, options=options)
-    return save_connection(actor, project, settings, test=False)
+    return save_connection(actor, project, replace(settings, variables={"shop": "north"}), test=False)
 
 
 def test_editing_an_mcp_server_keeps_its_ticked_tools(mcp_connection, as_owner):
     url = f"{mcp_connection.get_absolute_url()}edit/"
-    as_owner.post(url, as_shown(as_owner.get(url)) | {"transport": "sse"})
+    assert 'name="variables"' in (page := as_owner.get(url)).text  # or a browser would post none
+    as_owner.post(url, as_shown(page) | {"transport": "sse"})
     mcp_connection.refresh_from_db()
     assert mcp_connection.options.items() >= {"transport": "sse", "tools": ["search"]}.items()
 

@@ -11,18 +11,18 @@ from apps.connections.fill_in.rules import NeedsSecret, RequestRefused
 from apps.connections.fill_in.samples import (
     CONVERSATION_NAME,
     filler,
+    key_in_header,
     merge_headers,
     question_turn,
     read_sample,
     sample_of,
 )
 from apps.connections.settings import Settings
-from apps.connections.types.base import BEARER
 from apps.formats.curl.credentials import is_credential
 from apps.formats.curl.names import field_name, plain
 from apps.formats.curl.question import HISTORY_NAME, NAMED, name_score
 from apps.formats.json_values import dict_at, text_at
-from apps.formats.templates.placeholders import CONVERSATION_ID, HISTORY, KEY, QUESTION, Path, walk
+from apps.formats.templates.placeholders import CONVERSATION_ID, HISTORY, QUESTION, Path, walk
 
 _PLACES = {"body": "body", "json": "body", "query": "query", "header": "header", "headers": "header"}
 _ENVELOPE = re.compile(r"_?(field_?)?errors?|details?|issues|properties|data|validation\w*|json", re.I)
@@ -185,15 +185,15 @@ def _fix_body(body: Any, errors: list[FieldError], confirmed: set[Path]) -> Any:
 
 
 def fix_request(settings: Settings, errors: list[FieldError], confirmed: set[Path]) -> Settings:
-    """`confirmed` gathers the fields that the API is known to take. Raises Refused or PasteError."""
+    """`confirmed` gathers the fields that the API is known to take. Raises RequestRefused or PasteError."""
     url, headers = settings.url, settings.headers
     for error in errors:
         name = field_name(error.path)[:80]
         is_id = CONVERSATION_NAME.fullmatch(plain(name).removeprefix("x"))
         value = CONVERSATION_ID if is_id else str(_filler_value(error))
         if error.place == "header":
-            key = BEARER if name.lower() == "authorization" else (name, KEY)
-            headers = merge_headers(headers, [key if is_credential(name, "<key>") else (name, value)])
+            header = key_in_header(name) if is_credential(name, "<key>") else (name, value)
+            headers = merge_headers(headers, [header])
         elif is_credential(name, "<key>") and not error.unwanted:
             raise NeedsSecret
         elif error.place == "query" and name_score(name) >= NAMED:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from apps.connections.fill_in.rules import changes_things, is_a_change
-from apps.connections.fill_in.samples import CONVERSATION_NAME, filler, question_turn
+from apps.connections.fill_in.samples import CONVERSATION_NAME, filler, key_in_header, question_turn
 from apps.connections.headers import Headers
 from apps.connections.types.base import BEARER
 from apps.formats.curl.credentials import is_credential
@@ -48,11 +48,11 @@ def read_document(text: str) -> Node | None:
 def _read_json(text: str) -> Any:
     if '"paths"' not in text:
         return None
-    braced = text[text.find("{") : text.rfind("}") + 1]
+    in_braces = text[text.find("{") : text.rfind("}") + 1]
     try:
-        return json.loads(braced)
+        return json.loads(in_braces)
     except ValueError:
-        return read_loose_json(braced)
+        return read_loose_json(in_braces)
 
 
 def _read_yaml(text: str) -> Any:
@@ -220,13 +220,9 @@ def _security(reader: _SchemaReader, operation: Node) -> tuple[Headers, dict[str
         if scheme.get("in") == "cookie":
             return [("Cookie", f"{name}={KEY}")], {}
         if scheme.get("in") != "query":
-            return [_key_header(name)], {}
+            return [key_in_header(name)], {}
         query = {name: _secret(name)}
     return [], {} if {} in ways else query
-
-
-def _key_header(name: str) -> tuple[str, str]:
-    return BEARER if name.lower() == "authorization" else (name, KEY)
 
 
 def _base_path(document: Node) -> str:
@@ -260,7 +256,7 @@ def _operation(document: Node, path: str, item: Node) -> Operation:
         if place == "body":
             schema = reader.json_schema(parameter)
         elif place == "header" and is_credential(name, "<key>"):
-            headers = headers or [_key_header(name)]
+            headers = headers or [key_in_header(name)]
         elif place == "path" and (is_id or _suggested(own) is not None):
             path = path.replace(f"{{{name}}}", quote(written, safe="{}"))
         elif place == "query" and name_score(name) >= NAMED and _kind(own) == "string":

@@ -22,6 +22,7 @@ from apps.connections.lifecycle import clean_settings
 from apps.connections.models import Connection
 from apps.connections.own_secrets import extract_secrets
 from apps.connections.settings import Settings, SettingsError, format_json, store_unsealed
+from apps.connections.status import OUT_OF_REACH
 from apps.connections.types import HTTP_TYPES
 from apps.connections.types.base import BEARER
 from apps.connections.types.openai import OpenAiType
@@ -51,7 +52,6 @@ QUESTION_IGNORED = CallFailed(
 
 
 DOCUMENT_SECONDS = 10
-_OUT_OF_REACH = (Cause.REFUSED_ADDRESS, Cause.UNREACHABLE, Cause.CERTIFICATE)
 
 
 def _without_guessed_field(settings: Settings, sources: list[str]) -> Settings | None:
@@ -102,7 +102,7 @@ class ProbeResult:
 
     @property
     def is_unreachable(self) -> bool:
-        return self.failure is not None and self.failure.cause in _OUT_OF_REACH
+        return self.failure is not None and self.failure.cause in OUT_OF_REACH
 
     @property
     def needs_key(self) -> bool:
@@ -151,7 +151,7 @@ class Probe:
         return not last.failure or cannot_go_on
 
     def get(self, url: str, *, with_key: bool = False, name: str = "") -> FetchedPage:
-        """Raises Refused. Only the OpenAPI address that the user gave may be on another host."""
+        """Raises RequestRefused. Only the OpenAPI address that the user gave may be on another host."""
         spec = self.inputs.openapi_url
         if url != spec:
             check_destination(url, self.inputs.form.url)
@@ -207,7 +207,7 @@ class Probe:
         return [header for header in usual if not self.own.has_header(header[0])]
 
     def validate(self, proposal: Settings) -> Settings:
-        """Returns the settings to test, combined with the person's own choices. Raises Refused."""
+        """Returns the settings to test, combined with the person's own choices. Raises RequestRefused."""
         form = self.inputs.form
         headers = merge_headers(form.headers, proposal.headers)
         settings = replace(
@@ -239,7 +239,7 @@ class Probe:
             self.untested = self.untested or extract_secrets(settings)
 
     def test(self, proposal: Settings, source: str) -> ProbeResult:
-        """Raises Refused. If only the answer's path has changed, the earlier reply is read again."""
+        """Raises RequestRefused. If only the answer's path has changed, the earlier reply is read again."""
         settings = self.validate(proposal)
         sent = settings
         if not self.has_key:  # docs may ask for a key that this server does without
@@ -334,10 +334,7 @@ def _reading(status: int, body: Body, proposed: str, chosen: ReplySettings) -> R
     with suppress(CallFailed, SelectorError):
         if chosen.answer and not doubt_about(read_reply(status, body, chosen, Masker()).text, GREETING):
             return chosen
-    paths = {
-        name: path for name in ("passages", "tools", "conversation_id") if (path := getattr(chosen, name))
-    }
-    return replace(_find_reading(status, body, proposed), **paths)
+    return _find_reading(status, body, proposed).with_paths_of(chosen)
 
 
 def _find_reading(status: int, body: Body, proposed: str) -> ReplySettings:

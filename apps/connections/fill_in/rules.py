@@ -67,7 +67,7 @@ def check_destination(url: str, user_url: str) -> None:
 
 
 def check_proposal(settings: Settings, user_url: str) -> None:
-    """Raises Refused. The usual checks of a connection are made separately."""
+    """Raises RequestRefused. The usual checks of a connection are made separately."""
     check_destination(settings.url, user_url)
     steps = settings.steps.values()  # an API that answers later is read with GET
     if settings.method != "POST" or any(s.as_form or s.method not in ("POST", "GET") for s in steps):

@@ -13,6 +13,7 @@ from apps.connections.headers import Headers
 from apps.connections.pasted_settings import settings_from_paste
 from apps.connections.settings import Settings
 from apps.connections.types import HTTP_TYPES
+from apps.connections.types.base import BEARER
 from apps.formats.curl import PasteError, read_paste
 from apps.formats.curl.loose_json import read_loose_json
 from apps.formats.curl.names import plain, words
@@ -69,6 +70,10 @@ def read_sample(url: str, headers: Headers, body: Any) -> Settings:
 
 def sample_of(settings: Settings) -> Any:
     return HTTP_TYPES[settings.type].sample_body(settings)
+
+
+def key_in_header(name: str) -> tuple[str, str]:
+    return BEARER if name.lower() == "authorization" else (name, KEY)
 
 
 def key_header_of(headers: Headers) -> str:

@@ -9,8 +9,7 @@ from apps.connections.headers import Headers
 from apps.connections.settings import Settings, SettingsError, format_json, oauth_step
 from apps.connections.types import TYPES, has_whole_body, option_fields_of
 from apps.connections.validation import blame_field
-from apps.formats.curl import PasteError
-from apps.formats.curl.request import read_login
+from apps.formats.curl.request import read_sign_in
 from apps.formats.replies import Join, ReplySettings
 from apps.formats.templates.placeholders import DEFAULT_BODY
 from apps.formats.templates.validation import check_address, read_json
@@ -98,7 +97,7 @@ def settings_from(values: FormValues, options: FormValues | None = None) -> Sett
     steps = _steps_in(values)
     sign_in_headers = read_headers(values["sign_in_headers"], "sign_in_headers")
     if values["login_paste"]:
-        steps["sign_in"], sign_in_headers = _pasted_login(values)
+        steps["sign_in"], sign_in_headers = _pasted_sign_in(values)
     elif values["oauth_url"] or values["oauth_client_id"]:
         steps["sign_in"], sign_in_headers = _oauth(values), []
     options = options or {}
@@ -130,11 +129,9 @@ def _oauth(values: FormValues) -> RequestStep:
     return oauth_step(*(values[f"oauth_{name}"] for name in ("url", "client_id", "client_secret", "scope")))
 
 
-def _pasted_login(values: FormValues) -> tuple[RequestStep, Headers]:
-    try:
-        request, as_form = read_login(values["login_paste"])
-    except PasteError as error:
-        raise SettingsError("login_paste", str(error)) from None
+def _pasted_sign_in(values: FormValues) -> tuple[RequestStep, Headers]:
+    with blame_field("login_paste"):
+        request, as_form = read_sign_in(values["login_paste"])
     by_cookie = "cookie: {{key}}" in values["headers"].lower()
     path = values["sign_in_path"] or ("" if by_cookie else _USUAL_TOKEN)
     body = "" if request.body is None else format_json(request.body)

@@ -34,6 +34,11 @@ class ConnectionTest:
     screenshot: bytes | None = None
     opened_headers: dict[str, str] = field(default_factory=dict, repr=False)
 
+    @property
+    def is_first(self) -> bool:
+        """Whether no test has worked with an answer path yet, so that the settings may still be improved."""
+        return not (self.settings.reading.answer and self.has_worked_before)
+
     def fill_variables(self, placeholders: set[str]) -> dict[str, str]:
         """Returns a filler for each variable that has no default, and adds a note about it."""
         used = names_under("vars", placeholders)

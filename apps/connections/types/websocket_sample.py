@@ -1,8 +1,6 @@
 """Turns a WebSocket's address and messages, as a person copied them from a browser, into settings."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 from apps.chatbots.target import Linking
@@ -10,7 +8,8 @@ from apps.chatbots.websocket.options import SOCKET_IO, SocketOptions
 from apps.connections.conversation_ids import keep_session_id
 from apps.connections.headers import is_masked
 from apps.connections.settings import Settings, SettingsError, format_json
-from apps.formats.curl import IdSource, PasteError
+from apps.connections.validation import blame_field
+from apps.formats.curl import IdSource
 from apps.formats.curl.credentials import SUBPROTOCOLS, SecretCollector
 from apps.formats.replies.body import UNNAMED, ReplyEvent
 from apps.formats.templates.placeholders import HistoryShape, holds_question, placeholders_in, secrets_in
@@ -29,23 +28,15 @@ _NO_MESSAGE = "Give one message as the page sends it when you ask the chatbot so
 _ENGINE_IO_PACKETS = ("2", "3", "5", "6", "2probe", "3probe")
 
 
-@contextmanager
-def _blame(field: str) -> Iterator[None]:
-    try:
-        yield
-    except (TemplateError, PasteError) as error:
-        raise SettingsError(field, str(error)) from None
-
-
 def read_sample(settings: Settings, options: SocketOptions, notes: list[str], *, is_new: bool) -> Settings:
     """A saved message that has its {{question}} keeps its ids as a person left them. Raises SettingsError."""
     url = settings.url.partition("#")[0]
     url = f"ws{url[4:]}" if url.lower().startswith(("http://", "https://")) else url
     if not url.lower().startswith(("ws://", "wss://")):
         raise SettingsError("url", "A WebSocket's address starts with wss:// or ws://.")
-    with _blame("first_messages"):
+    with blame_field("first_messages"):
         first = read_messages(options.first_messages)
-    with _blame("body"):
+    with blame_field("body"):
         *earlier, question = _read_body(settings.body)
     first += earlier
     if question.namespace or options.protocol == SOCKET_IO or is_socket_io(url):
@@ -58,7 +49,7 @@ def read_sample(settings: Settings, options: SocketOptions, notes: list[str], *,
     first = [message for message in first if message not in pongs]
 
     if is_new or not holds_question(question.data):
-        with _blame("body"):
+        with blame_field("body"):
             template = question_template(question, notes)
         first = [link_first_message(message, template.sample_ids, notes) for message in first]
         question, (url, session) = template.message, with_conversation_id(url, notes)
@@ -66,16 +57,16 @@ def read_sample(settings: Settings, options: SocketOptions, notes: list[str], *,
         settings = keep_session_id(settings, session or template.link.session)
 
     secrets = SecretCollector(taken=secrets_in(url, settings.headers, [m.data for m in (question, *first)]))
-    with _blame("url"):
+    with blame_field("url"):
         url = secrets.replace_in_address(url)
-    with _blame("headers"):
+    with blame_field("headers"):
         headers = [
             (n, secrets.replace_in_subprotocols(v) if n.lower() == SUBPROTOCOLS and not is_masked(v) else v)
             for n, v in settings.headers
         ]
-    with _blame("first_messages"):
+    with blame_field("first_messages"):
         first_messages = "\n".join(with_secrets(message, secrets).text for message in first)
-    with _blame("body"):
+    with blame_field("body"):
         body = format_json(with_secrets(question, secrets).data)
     options = replace(
         options, first_messages=first_messages, answer_pings=options.answer_pings or bool(pongs)

@@ -15,13 +15,14 @@ from apps.chatbots.websocket.session import WAIT_FOR_GREETING, SocketEndpoint
 from apps.chatbots.websocket.turn import TurnProgress
 from apps.connections.conversation_ids import (
     id_field_of,
+    other_ids,
     sends_an_id,
-    sends_pasted_id,
     with_id_from_reply,
+    without_unused_pasted_id,
 )
 from apps.connections.settings import Settings
+from apps.connections.types.answer_path import find_reading
 from apps.connections.types.base import ConnectionTest
-from apps.connections.types.http import find_reading, other_ids
 from apps.formats.replies import ReplySettings
 from apps.formats.replies.failures import excerpt
 from apps.formats.replies.picker import store_body
@@ -55,11 +56,10 @@ class SocketTest:
             test.raw_reply = store_body(conversation.channel.body(events), conversation.masker)
         if isinstance(received, CallFailed):
             raise received
-        is_first = not (test.settings.reading.answer and test.has_worked_before)
-        reading, how_found = find_reading(test, conversation, received, is_first=is_first)
+        reading, how_found = find_reading(test, conversation, received)
         reply = conversation.read(received, reading)
         habits, settings = _habits_of(conversation, reading), replace(asked.settings, reading=reading)
-        if habits.closes and is_first and reading.conversation_id and not sends_an_id(settings):
+        if habits.closes and test.is_first and reading.conversation_id and not sends_an_id(settings):
             settings = with_id_from_reply(settings, id_field_of(reading.conversation_id))
         if habits.greeting:
             greeting = excerpt(habits.greeting, conversation.masker)
@@ -67,9 +67,7 @@ class SocketTest:
         if settings.concurrency > 1 and (problem := asyncio.run(self._try_two_sockets(settings, habits))):
             settings = replace(settings, concurrency=1)
             test.notes.append(f"{problem} So questions are now asked one at a time.")
-        if not sends_pasted_id(settings):
-            settings = replace(settings, linking=replace(settings.linking, pasted_id=""))
-        test.improved_settings, test.how_found = settings, how_found
+        test.improved_settings, test.how_found = without_unused_pasted_id(settings), how_found
         return ConnectionTestResult(reply, {"habits": asdict(habits)})
 
     def _conversation(

@@ -174,8 +174,8 @@ def read_request(command: CurlCommand) -> CurlRequest:
     return CurlRequest(method, url, _read_headers(options, user, notes), None, notes)
 
 
-def read_login(text: str) -> tuple[CurlRequest, bool]:
-    """Also returns whether the body is form fields. A login may send those, JSON or nothing."""
+def read_sign_in(text: str) -> tuple[CurlRequest, bool]:
+    """Also returns whether the body is form fields. A sign-in may send those, JSON or nothing."""
     command = parse_commands(text)[0]
     request, data = read_request(command), _read_data(_parse_options(command.words), command.files)
     as_form = bool(data) and not data.startswith(("{", "["))

@@ -40,7 +40,7 @@ class Filter:
     def accepts(self, item: Any, event: ReplyEvent) -> bool:
         found = [event.name] if self.field == (EVENT,) else _follow(self.field, item, event, None)
         if self.values:
-            return any(as_text(value) in self.values for value in found) != self.negated
+            return any(_single_value(value) in self.values for value in found) != self.negated
         return any(found) != self.negated
 
 
@@ -86,7 +86,7 @@ class Selector:
         return [value for step in filters if not step.negated for value in step.values]
 
 
-def as_text(value: Any) -> str | None:
+def _single_value(value: Any) -> str | None:
     """A single value as it is written in a filter."""
     if isinstance(value, dict | list):
         return None
@@ -249,4 +249,4 @@ def select(body: Body, selector: str) -> list[Any]:
 
 def select_text(body: Body, selector: str) -> str | None:
     """The last single value at the selector, as text: an id, a token or a state."""
-    return next(filter(None, map(as_text, reversed(select(body, selector)))), None)
+    return next(filter(None, map(_single_value, reversed(select(body, selector)))), None)

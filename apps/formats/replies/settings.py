@@ -1,6 +1,6 @@
 """The saved settings that say how to read a chatbot's replies."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from enum import StrEnum
 from typing import Any
 
@@ -35,6 +35,11 @@ class ReplySettings:
     # If this is set, a stream that stops without an end marker is an error, not a short answer.
     expects_end: bool = False
     tools: str = ""  # the tool calls or their names, if they are not found without it
+
+    def with_paths_of(self, chosen: "ReplySettings") -> "ReplySettings":
+        """Takes the paths of passages, tool calls and the conversation id that `chosen` has."""
+        names = ("passages", "tools", "conversation_id")
+        return replace(self, **{name: path for name in names if (path := getattr(chosen, name))})
 
     def as_json(self) -> dict[str, Any]:
         # Older rows lack `tools`, and saving one must make no new revision.

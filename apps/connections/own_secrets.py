@@ -169,9 +169,10 @@ def record_header_credentials(connection: Connection, headers: Headers) -> None:
 
 def drop_own_secrets(actor: Actor, connection: Connection, *, keep: set[str]) -> None:
     """A secret that another connection also uses stays in the project."""
-    unused = list(
-        connection.project.secrets.filter(pk__in=list(connection.own_secrets)).exclude(name__in=keep)
-    )
+    if not connection.own_secrets:
+        return
+    own = connection.project.secrets.filter(pk__in=list(connection.own_secrets))
+    unused = list(own.exclude(name__in=keep))
     shared = _used_by_others(connection) if unused else set()
     for secret in unused:
         del connection.own_secrets[str(secret.pk)]

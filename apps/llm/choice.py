@@ -201,9 +201,9 @@ def _drop_choices_of(project: Project, user: User, role: Role | None, **_: Any) 
 
 def _creators_default(project: Project) -> Provider | None:
     creator = project.created_by
-    if creator is None or role_of(creator, project) is None or settings_of(project).creator_left:
+    if creator is None or (default := _default_of(creator)) is None:
         return None
-    return _default_of(creator)
+    return None if role_of(creator, project) is None or settings_of(project).creator_left else default
 
 
 def _default_of(user: User) -> Provider | None:

@@ -1,6 +1,6 @@
 """What a fill-in has done so far.
 
-Every request and model call is recorded before it is made, and its result afterwards. Interrupted work
+Every request and model call is recorded before it is made, together with the results so far. Interrupted work
 starts again from the beginning with the recorded results, so it reaches the same point with the same budget.
 """
 
@@ -51,6 +51,7 @@ class Journal:
         """Calls `act`, or returns its recorded result. Returns None if a worker died during the call."""
         if name not in self.results:
             if self.has_advanced and self.must_pause():
+                self.save(self)
                 raise Pause
             self.results[name] = None
             self.save(self)
@@ -61,6 +62,5 @@ class Journal:
                 del self.results[name]
                 self.save(self)
                 raise
-            self.save(self)
         result: dict[str, Any] | None = self.results[name]
         return result

@@ -97,16 +97,14 @@ def test_a_second_gzip_member_that_is_cut_or_damaged_is_an_error(ask):
         assert caught.value.cause is Cause.BROKEN
 
 
-@pytest.mark.parametrize(
-    ("headers", "said"),
-    [
+def test_headers_that_break_http_are_named(ask, subtests):
+    for headers, said in [
         ({"transfer-encoding": "chunked"}, "Transfer-Encoding twice"),
         ({"transfer-encoding": "gzip"}, "Transfer-Encoding other than"),
         ({"Content-Length": "1", "content-length": "2"}, "Content-Length"),
         ({"Bad name": "secret"}, "header line"),
-    ],
-)
-def test_headers_that_break_http_are_named(ask, headers, said):
-    with pytest.raises(CallFailed, match=f"broken reply: .*{said}") as caught:
-        ask(BODY, headers)
-    assert "secret" not in caught.value.explanation
+    ]:
+        with subtests.test(said):
+            with pytest.raises(CallFailed, match=f"broken reply: .*{said}") as caught:
+                ask(BODY, headers)
+            assert "secret" not in caught.value.explanation

@@ -33,22 +33,24 @@ FAILURES = {
 }
 
 
-@pytest.mark.parametrize("cause", FAILURES)
-def test_a_failure_names_its_cause_in_a_test_and_in_a_run(cause, serve, actor, project, settings):
+def test_a_failure_names_its_cause_in_a_test_and_in_a_run(serve, actor, project, settings, subtests):
     server = serve(plain_bot)
     working = connect(actor, project, curl(server.url))
-    server.handler = lambda _: FAILURES[cause]()
-    settings.AUDITOR_REQUEST_SECONDS = 0.3 if cause == "timed out" else 30
+    for cause, answer in FAILURES.items():
+        with subtests.test(cause):
+            server.handler = lambda _, answer=answer: answer()
+            server.requests.clear()
+            settings.AUDITOR_REQUEST_SECONDS = 0.3 if cause == "timed out" else 30
 
-    failing = connect(actor, project, curl(server.url))
-    with pytest.raises(CallFailed) as raised:
-        talk(working, ["One?"])
+            failing = connect(actor, project, curl(server.url))
+            with pytest.raises(CallFailed) as raised:
+                talk(working, ["One?"])
 
-    assert failing.status == "not_answering"
-    assert failing.problem.startswith(f"{cause}: ")
-    assert raised.value.label == cause
-    assert KEY not in f"{failing.problem} {failing.test_body} {raised.value} {raised.value.advice}"
-    assert len(server.requests) == 3
+            assert failing.status == "not_answering"
+            assert failing.problem.startswith(f"{cause}: ")
+            assert raised.value.label == cause
+            assert KEY not in f"{failing.problem} {failing.test_body} {raised.value} {raised.value.advice}"
+            assert len(server.requests) == 2
 
 
 def test_a_refused_address_gets_no_request(serve, actor, project):

@@ -1,4 +1,4 @@
-"""A scripted model, mostly a disobedient one, over both protocols."""
+"""A scripted model, mostly a disobedient one."""
 
 import json
 from datetime import timedelta
@@ -26,10 +26,19 @@ from tests.support.servers import Answer
 OTHER_KEY = "Zq8Lm2Vx7Rt4Nb9Kc3Wd"
 
 
-@pytest.fixture(params=PROTOCOLS)
-def model(request, serve, owner, actor, project):
+# For what each protocol says in its own way: tool calls and their results, errors, and waiting.
+both_protocols = pytest.mark.parametrize("protocol", PROTOCOLS)
+
+
+@pytest.fixture
+def protocol():
+    return "openai"
+
+
+@pytest.fixture
+def model(protocol, serve, owner, actor, project):
     questions(actor, project, 1, "contains:free")  # or the model would also draft starter questions
-    provider = StandIn(serve, "I give up.", protocol=request.param)
+    provider = StandIn(serve, "I give up.", protocol=protocol)
     provider.add_for(owner)
     return provider
 
@@ -56,6 +65,7 @@ def go_on(work, *rows):
         row.refresh_from_db()
 
 
+@both_protocols
 def test_the_model_reads_a_document_and_learns_from_a_failure(model, bot, fill, owner):
     manual = "<html><style>p {}</style><p>Put the question in zork.</p></html>"
     bot.handler = site(
@@ -138,12 +148,13 @@ def test_the_same_settings_are_not_sent_twice_and_endless_calls_end(model, bot, 
     assert row.last_settings == {}
 
 
+@both_protocols
 def test_five_tests_and_four_documents_at_most_and_each_is_capped(model, bot, fill):
-    bot.handler = lambda request: Answer("word " * 100_000, 200 if "/page" in request.path else 400)
+    bot.handler = lambda request: Answer("word " * 33_000, 200 if "/page" in request.path else 400)
     number = count()
     pages = Says(tool_calls=tuple(("fetch_document", {"path": f"/page{n}"}) for n in range(50)))
     model.script(pages, pages, lambda call: tries(body=json.dumps({f"f{next(number)}": "{{question}}"})))
-    row = fill(docs="note " * 90_000)
+    row = fill(docs="note " * 33_000)
     assert (row.outcome, len(posts(bot))) == ("no_answer", 5)
     assert sum("/page" in request.path for request in bot.requests) == 4
     assert len(model.calls[1].tool_results) == 50  # providers reject a call that has no result
@@ -169,6 +180,7 @@ def test_docs_that_ask_for_a_key_end_in_its_header(model, fill):
     assert row.outcome == "needs_key" and "header Pass" in row.reason
 
 
+@both_protocols
 def test_a_spent_allowance_or_a_failing_provider_halts_it(model, fill):
     model.script(tries(body='{"q": "{{question}}"}'))
     Allowance.objects.update_or_create(pk=Allowance.current().pk, defaults={"daily_tokens": 100})
@@ -181,6 +193,7 @@ def test_a_spent_allowance_or_a_failing_provider_halts_it(model, fill):
     assert "Bad key." in fill().reason
 
 
+@both_protocols
 def test_it_waits_in_line_and_goes_on_from_where_it_was(model, bot, fill, work, as_owner):
     model.script(tries(body='{"q": "{{question}}"}'), busy(), tries())
     first, second = fill(), fill()

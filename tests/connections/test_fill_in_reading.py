@@ -1,5 +1,7 @@
 """Reading validation errors, API documents and notes, and removing keys."""
 
+from random import Random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +10,7 @@ from apps.connections.fill_in.field_errors import field_errors_in
 from apps.connections.fill_in.openapi import operations_in, read_document
 from apps.connections.fill_in.samples import bodies_in
 from apps.connections.redaction import scrub
+from tests.support.random_json import random_json
 
 ERRORS = {
     "pydantic": {
@@ -92,19 +95,16 @@ def test_a_document_in_a_code_fence(text):
 
 KEYWORDS = """$ref allOf anyOf properties required items type enum example schema content application/json
 requestBody parameters in name body query security responses 200 message history array #/paths loc msg path"""
-NAMES = st.sampled_from(KEYWORDS.split())
-ANY_JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | NAMES,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=5),
-)
+NAMES = KEYWORDS.split()
 
 
-@given(ANY_JSON)
-def test_any_shape_of_document_or_error_is_read_without_a_crash(value):
-    body = {"content": {"application/json": {"schema": value}}}
-    paths = {"/a": {"post": value}, "/b": {"post": {"requestBody": body, "parameters": [value]}}}
-    assert len(operations_in({"paths": paths, "servers": value, "security": value})) == 2
-    assert all(complaint.path for complaint in field_errors_in(value))
+def test_any_shape_of_document_or_error_is_read_without_a_crash():
+    for seed in range(100):
+        value = random_json(Random(seed), [None, True, False, 0, -7, 2**70, *NAMES], NAMES, fields=5)
+        body = {"content": {"application/json": {"schema": value}}}
+        paths = {"/a": {"post": value}, "/b": {"post": {"requestBody": body, "parameters": [value]}}}
+        assert len(operations_in({"paths": paths, "servers": value, "security": value})) == 2
+        assert all(complaint.path for complaint in field_errors_in(value))
 
 
 def test_a_request_is_told_from_a_reply_in_prose():

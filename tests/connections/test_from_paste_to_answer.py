@@ -2,8 +2,6 @@ import json
 import re
 from dataclasses import replace
 
-import pytest
-
 from apps.connections.connection_test import test_now
 from apps.connections.lifecycle import save_connection
 from apps.connections.pasted_settings import settings_from_paste
@@ -14,9 +12,16 @@ GREETING = "Hi, what can you help me with?"
 PASTES = [case for case in cases("curl.json") if "error" not in case]
 
 
-@pytest.mark.parametrize("api", cases("chat-apis.json"), ids=lambda api: api["name"])
-def test_every_api_from_paste_to_answer(api, serve, actor, project):
-    server = serve(replaying(api))
+def test_every_api_from_paste_to_answer(serve, actor, project, subtests):
+    server = serve(None)
+    for api in cases("chat-apis.json"):
+        server.handler = replaying(api)
+        server.requests.clear()
+        with subtests.test(api["name"]):
+            check_api(api, server, actor, project)
+
+
+def check_api(api, server, actor, project):
     body = json.loads(json.dumps(api["request"]).replace("__QUESTION__", "Do you ship to Norway?"))
     auth = api["auth"]
     headers = {auth["header"]: f"{auth.get('scheme') or ''} {KEY}".strip()} if auth else {}
@@ -40,9 +45,15 @@ def test_every_api_from_paste_to_answer(api, serve, actor, project):
         assert connection.carries_conversation
 
 
-@pytest.mark.parametrize("case", PASTES, ids=lambda case: case["name"])
-def test_every_paste_reaches_its_chatbot(case, serve, actor, project):
+def test_every_paste_reaches_its_chatbot(serve, actor, project, subtests):
     server = serve(plain_bot)
+    for case in PASTES:
+        server.requests.clear()
+        with subtests.test(case["name"]):
+            check_paste(case, server, actor, project)
+
+
+def check_paste(case, server, actor, project):
     paste = read_paste(case["command"])
     secrets = {name: value or KEY for name, value in paste.secrets.items()}
     settings = replace(settings_from_paste(paste), secrets=secrets)

@@ -96,9 +96,7 @@ def test_a_key_may_be_typed_with_its_scheme(name, template, key, sent):
 
 
 @pytest.mark.parametrize("way", ["pasted", "typed", "command"])
-def test_a_fill_in_sends_and_keeps_a_saved_cookie(
-    way, serve, actor, project, click, fill_saved, transactional_db
-):
+def test_a_fill_in_sends_and_keeps_a_saved_cookie(way, serve, actor, project, click, fill_saved):
     bot = serve(
         locked(
             lambda r: REPLY if r.method == "POST" and r.json else Answer("No.", 400),

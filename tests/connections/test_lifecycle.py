@@ -37,9 +37,9 @@ def change(actor, project):
     return save
 
 
-@pytest.mark.parametrize(
-    ("values", "revision"),
-    [
+def test_only_a_change_in_behaviour_is_a_revision(server, actor, project, change, subtests):
+    connection = connect(actor, project, curl(server.url, headers={"X-App": "web"}))
+    for values, revision in [
         ({"name": "Other", "concurrency": 9, "key": "fresh-key-0123456"}, 1),
         ({"headers": [BEARER, ("X-App", "web"), ("Cookie", "sid=fresh-cookie")]}, 2),
         ({"headers": [BEARER, ("X-App", "web")]}, 1),
@@ -47,11 +47,10 @@ def change(actor, project):
         ({"headers": [BEARER, ("X-App", "mobile")]}, 2),
         ({"body": '{"text": "{{question}}"}'}, 2),
         ({"reading": ReplySettings("other")}, 2),
-    ],
-)
-def test_only_a_change_in_behaviour_is_a_revision(values, revision, server, actor, project, change):
-    connection = connect(actor, project, curl(server.url, headers={"X-App": "web"}))
-    assert change(connection, **values).revision == revision
+    ]:
+        with subtests.test(str(values)):
+            connection.save()  # as it was before the last change
+            assert change(connection, **values).revision == revision
 
 
 def test_another_origin_needs_authorisation_key_and_headers_again(server, serve, actor, project, change):

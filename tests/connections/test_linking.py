@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 from uuid import uuid4
 
 import pytest
@@ -68,13 +69,13 @@ def pasted_again(actor, connection, paste):
     return test_now(save_connection(actor, connection.project, settings, connection, test=False))
 
 
-@pytest.mark.parametrize("issuer", ISSUERS)
-@pytest.mark.parametrize("pasted", [PASTED, None])
-def test_an_issued_id_is_found_wherever_it_comes(issuer, pasted, serve, actor, project):
-    paste = curl(serve(remembering(ISSUERS[issuer])).url, LATER_TURN | {"conversationId": pasted})
-    connection = connect(actor, project, paste)
-    assert (connection.test_answer, memory_of(actor, connection)) == (ANSWER, "remembers")
-    assert "No conversation id" not in "".join(connection.notes)
+def test_an_issued_id_is_found_wherever_it_comes(serve, actor, project, subtests):
+    for issuer, pasted in product(ISSUERS, [PASTED, None]):
+        with subtests.test(issuer, pasted=pasted):
+            paste = curl(serve(remembering(ISSUERS[issuer])).url, LATER_TURN | {"conversationId": pasted})
+            connection = connect(actor, project, paste)
+            assert (connection.test_answer, memory_of(actor, connection)) == (ANSWER, "remembers")
+            assert "No conversation id" not in "".join(connection.notes)
 
 
 def test_an_id_in_a_header_gets_a_header_that_a_new_paste_keeps(serve, actor, project):

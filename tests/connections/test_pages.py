@@ -26,9 +26,10 @@ def dump():
 
 
 @pytest.fixture
-def post_new(work, as_owner, project):
+def post_new(as_owner, project):
     url = reverse("new-connection", args=[project.pk])
-    return lambda **values: as_owner.post(url, as_shown(as_owner.get(url)) | {"authorised": "on"} | values)
+    blank = as_shown(as_owner.get(url)) | {"authorised": "on"}
+    return lambda **values: as_owner.post(url, blank | values)
 
 
 def test_one_post_connects_and_no_key_is_left_readable(
@@ -63,9 +64,8 @@ def test_a_placeholder_key_is_asked_for(post_new, project):
     assert not project.connections.exists()
 
 
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
+def test_a_mistake_is_named_and_nothing_typed_is_lost(post_new, project, subtests):
+    for values, message in [
         ({"paste": "fetch('/chat')"}, "This is JavaScript"),
         ({"authorised": ""}, "Confirm that you are authorised"),
         ({"body": '{"q": "Q: {{question}}"}'}, "must stand alone"),
@@ -75,13 +75,15 @@ def test_a_placeholder_key_is_asked_for(post_new, project):
         ({"answer": "a..b"}, "The path needs"),
         ({"concurrency": "0"}, "from 1 to"),
         ({"type": "platform"}, "There is no model yet"),
-    ],
-)
-def test_a_mistake_is_named_and_nothing_typed_is_lost(values, message, post_new, project):
-    page = post_new(url="https://bot.example.com", name="Typed name", **values)
-    assert message in page.text
-    assert as_shown(page).items() >= ({"name": "Typed name"} | {k: v for k, v in values.items() if v}).items()
-    assert not project.connections.exists()
+    ]:
+        with subtests.test(message):
+            page = post_new(url="https://bot.example.com", name="Typed name", **values)
+            assert message in page.text
+            assert (
+                as_shown(page).items()
+                >= ({"name": "Typed name"} | {k: v for k, v in values.items() if v}).items()
+            )
+            assert not project.connections.exists()
 
 
 def test_saving_the_form_unchanged_changes_nothing(work, serve, actor, project, as_owner):
@@ -169,23 +171,21 @@ def test_try_it_keeps_its_cookie_between_tasks(work, serve, actor, project, as_o
     assert SECOND not in dump()
 
 
-@pytest.mark.parametrize(
-    ("kind", "query", "opens"),
-    [
+def test_the_form_opens_on_the_type_that_fits(as_owner, project, subtests):
+    for kind, query, opens in [
         ("chatbot", "", "custom"),
         ("chatbot", "?type=widget", "widget"),
         ("chatbot", "?type=stdio", "custom"),
         ("agent", "", "a2a"),
         ("mcp", "", "mcp"),
         ("mcp", "?type=custom", "custom"),
-    ],
-)
-def test_the_form_opens_on_the_type_that_fits(kind, query, opens, as_owner, project):
-    Project.objects.update(kind=kind)
-    page = as_owner.get(reverse("new-connection", args=[project.pk]) + query)
-    assert as_shown(page)["type"] == opens
-    assert ("Paste a curl command" in page.text) == (opens == "custom")
-    assert all(label in page.text for label in ("Website widget", "MCP server", "A2A agent"))
+    ]:
+        with subtests.test(kind + query):
+            Project.objects.update(kind=kind)
+            page = as_owner.get(reverse("new-connection", args=[project.pk]) + query)
+            assert as_shown(page)["type"] == opens
+            assert ("Paste a curl command" in page.text) == (opens == "custom")
+            assert all(label in page.text for label in ("Website widget", "MCP server", "A2A agent"))
 
 
 @pytest.fixture
@@ -197,7 +197,8 @@ def mcp_connection(actor, project):
 
 def test_editing_an_mcp_server_keeps_its_ticked_tools(mcp_connection, as_owner):
     url = f"{mcp_connection.get_absolute_url()}edit/"
-    assert 'name="variables"' in (page := as_owner.get(url)).text  # or a browser would post none
+    page = as_owner.get(url)
+    assert 'name="variables"' in page.text  # or a browser would post none
     as_owner.post(url, as_shown(page) | {"transport": "sse"})
     mcp_connection.refresh_from_db()
     assert mcp_connection.options.items() >= {"transport": "sse", "tools": ["search"]}.items()

@@ -30,7 +30,6 @@ def pasted(path, body):
     return settings_from_paste(read_paste(curl(f"https://bot.example.com{path}", body)))
 
 
-@pytest.mark.parametrize("sample", ["alice", "123456789", "my-test_session", "$USER_ID", "me%40example.com"])
 @pytest.mark.parametrize(
     ("path", "body"),
     [
@@ -46,11 +45,13 @@ def pasted(path, body):
         ("/conversations/%s/messages", TEXT | {"sender": "user"}),
     ],
 )
-def test_a_user_or_session_in_the_path_is_ours_to_choose(path, body, sample):
-    settings = pasted(path % sample, body)
-    assert settings.url == "https://bot.example.com" + path % "{{conversation_id}}"
-    assert not settings.linking.id_from_reply
-    assert all(step.url == settings.url for step in settings.steps.values())
+def test_a_user_or_session_in_the_path_is_ours_to_choose(path, body, subtests):
+    for sample in ["alice", "123456789", "my-test_session", "$USER_ID", "me%40example.com"]:
+        with subtests.test(sample):
+            settings = pasted(path % sample, body)
+            assert settings.url == "https://bot.example.com" + path % "{{conversation_id}}"
+            assert not settings.linking.id_from_reply
+            assert all(step.url == settings.url for step in settings.steps.values())
 
 
 def test_a_name_in_an_unknown_path_is_replaced_or_pointed_out():
@@ -125,13 +126,17 @@ def test_the_field_is_read_when_the_list_is_empty_and_a_new_test_finds_the_list(
     assert talk(connection, ["One?"])[0].text == ANSWER
 
 
-@pytest.mark.parametrize(
-    "beside",
-    [{"history": [HELLO]}, {"answers": [{"answer": HELLO, "score": 0.9}]}, {"previous_replies": [HELLO]}],
-)
-def test_earlier_and_other_answers_are_not_messages(serve, actor, project, beside):
-    connection = connect(actor, project, curl(serve(lambda _: {"reply": HELLO} | beside).url))
-    assert connection.reading["answer"] == "reply"
+def test_earlier_and_other_answers_are_not_messages(serve, actor, project, subtests):
+    for beside in [
+        {"history": [HELLO]},
+        {"answers": [{"answer": HELLO, "score": 0.9}]},
+        {"previous_replies": [HELLO]},
+    ]:
+        with subtests.test(str(beside)):
+            connection = connect(
+                actor, project, curl(serve(lambda _, more=beside: {"reply": HELLO} | more).url)
+            )
+            assert connection.reading["answer"] == "reply"
 
 
 def events(*data):
@@ -204,9 +209,9 @@ def direct_line(serve, actor, project):
     return lambda key=KEY: connect(actor, project, curl(url, body, key=key), name=key), script
 
 
-@pytest.mark.parametrize(
-    "before",
-    [
+def test_direct_line_waits_while_the_bot_is_at_work(direct_line, subtests):
+    connection, script = direct_line[0](), direct_line[1]
+    for before in [
         [said("Einen Augenblick, ich schaue im Lager nach."), {"type": "typing"}],
         [said("Good question."), {"type": "typing", "replyToId": None}],
         [said("Good question.", inputHint="ignoringInput")],
@@ -214,12 +219,10 @@ def direct_line(serve, actor, project):
         [said("Please wait while I look up your order.")],
         [said("Got it! I’ll check the stock for you.")],
         [said("Ich suche Ihre Bestellung…")],
-    ],
-)
-def test_direct_line_waits_while_the_bot_is_at_work(direct_line, before):
-    connection, script = direct_line[0](), direct_line[1]
-    script[:] = [*before, None, None, None, said(ANSWER, replyToId=None)]
-    assert talk(connection, ["One?"])[0].text == f"{before[0]['text']}\n\n{ANSWER}"
+    ]:
+        with subtests.test(str(before)):
+            script[:] = [*before, None, None, None, said(ANSWER, replyToId=None)]
+            assert talk(connection, ["One?"])[0].text == f"{before[0]['text']}\n\n{ANSWER}"
 
 
 @pytest.mark.parametrize("text", ["Please wait 5 days for the refund.", "Let me check. Which order is it?"])

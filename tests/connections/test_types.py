@@ -69,14 +69,15 @@ def test_every_type_keeps_the_contract(reachable, actor, project, settings, as_o
         assert test_now(connection).failure.startswith("refused address")
 
 
-@pytest.mark.parametrize("kind", TYPES.values(), ids=TYPES)
-def test_every_type_has_a_form(kind, project, as_owner):
-    page = as_owner.get(reverse("new-connection", args=[project.pk]), {"type": kind.name}).text
-    assert f">{kind.heading}</h1>" in page
-    assert f"authorised to test this {kind.noun}" in page
-    assert all(f'name="{name}"' in page for name in kind.option_fields)
-    label = kind.label if kind.form_template else "Chatbot API"
-    assert f'aria-current="page"><strong>{label}</strong>' in page
+def test_every_type_has_a_form(project, as_owner, subtests):
+    for kind in TYPES.values():
+        with subtests.test(kind.name):
+            page = as_owner.get(reverse("new-connection", args=[project.pk]), {"type": kind.name}).text
+            assert f">{kind.heading}</h1>" in page
+            assert f"authorised to test this {kind.noun}" in page
+            assert all(f'name="{name}"' in page for name in kind.option_fields)
+            label = kind.label if kind.form_template else "Chatbot API"
+            assert f'aria-current="page"><strong>{label}</strong>' in page
 
 
 @pytest.mark.parametrize("name", API_TYPES)

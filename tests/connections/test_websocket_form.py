@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import pytest
 from django.urls import reverse
@@ -69,13 +70,14 @@ def test_a_pasted_handshake_leads_to_the_form_and_connects(socket_bot, as_owner,
     assert connection.test_answer == "Keep the receipt until then."
 
 
-@pytest.mark.parametrize("route", ["new-connection", "start-fill-in"])
-@pytest.mark.parametrize("field", ["paste", "url"])
-def test_an_address_leads_to_the_form_and_nothing_is_lost(route, field, as_owner, project):
-    typed = {field: URL, "key": KEY, "headers": "X-Shop: north", "name": "Shop", "authorised": "on"}
+def test_an_address_leads_to_the_form_and_nothing_is_lost(as_owner, project, subtests):
     form = as_shown(as_owner.get(reverse("new-connection", args=[project.pk])))
-    shown = as_shown(as_owner.post(reverse(route, args=[project.pk]), form | typed))
-    assert shown.items() >= (typed | {"type": "websocket", "url": URL, "paste": "", "body": ""}).items()
+    for route, field in product(["new-connection", "start-fill-in"], ["paste", "url"]):
+        typed = {field: URL, "key": KEY, "headers": "X-Shop: north", "name": "Shop", "authorised": "on"}
+        wanted = typed | {"type": "websocket", "url": URL, "paste": "", "body": ""}
+        with subtests.test(route, field=field):
+            shown = as_shown(as_owner.post(reverse(route, args=[project.pk]), form | typed))
+            assert shown.items() >= wanted.items()
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 import json
 import shlex
 from pathlib import Path
+from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from apps.formats.curl import IdSource, PasteError, read_paste
 from apps.formats.templates.placeholders import carries_conversation
 from apps.formats.templates.rendering import EarlierTurn, TemplateValues, render_address, render_body
+from tests.support.random_json import random_json
 
 APIS = json.loads((Path(__file__).parent / "cases/chat-apis.json").read_text(encoding="utf-8"))
 Q = "{{question}}"
@@ -159,20 +159,18 @@ def test_an_openai_call_fills_its_own_form():
     assert paste.extra_body == {"temperature": 0}
 
 
-WORDS = st.sampled_from(
-    ["messages", "history", "role", "user", "ai", "content", "parts", "contents", "data", "id", "session_id",
-     "question", "answer", "token", "isUser", "", "{{question}}", "{{key}}", "Hi there?"]
-)  # fmt: skip
-BODIES = st.recursive(
-    WORDS | st.sampled_from([None, True, 3]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),
-    max_leaves=12,
-)
+WORDS = [
+    "messages", "history", "role", "user", "ai", "content", "parts", "contents", "data", "id", "session_id",
+    "question", "answer", "token", "isUser", "", "{{question}}", "{{key}}", "Hi there?",
+]  # fmt: skip
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
-@given(BODIES)
-def test_any_body_gives_a_template_or_a_cause(body):
+def test_any_body_gives_a_template_or_a_cause():
+    for seed in range(300):
+        check_any_body(random_json(Random(seed), [*WORDS, *[None, True, 3] * 2], WORDS, fields=3))
+
+
+def check_any_body(body):
     try:
         paste = pasted(body)
     except PasteError:

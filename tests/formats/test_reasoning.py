@@ -63,10 +63,10 @@ def read(raw, path="reply | delta"):
 
 
 @each_model
-@pytest.mark.parametrize("send", [str, as_json, by_token, stream])
-def test_only_the_answer_is_found_and_read(marks, send):
-    body = decode(send(f"{marks[0]}{THOUGHT}{marks[1]}{ANSWER}{marks[2]}").encode())
-    assert read_reply(200, body, detect(200, body, "Hi?").reading, Masker()).text == ANSWER
+def test_only_the_answer_is_found_and_read(marks):
+    for send in (str, as_json, by_token, stream):
+        body = decode(send(f"{marks[0]}{THOUGHT}{marks[1]}{ANSWER}{marks[2]}").encode())
+        assert read_reply(200, body, detect(200, body, "Hi?").reading, Masker()).text == ANSWER, send
 
 
 @each_model

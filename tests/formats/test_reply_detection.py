@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -21,6 +22,7 @@ from apps.formats.replies.reader import read_reply
 from apps.formats.replies.selectors import select_text
 from apps.outbound.errors import CallFailed, Cause
 from apps.outbound.masking import Masker
+from tests.support.random_json import random_json
 
 QUESTION = "Hi, what can you help me with?"
 
@@ -109,18 +111,16 @@ def test_a_click_or_a_proposal_gives_the_whole_answer(case):
     proposed = verify_pick(body, detect(200, body, QUESTION).reading.answer, QUESTION)
     assert read_reply(200, body, proposed, Masker()).text == case["answer"]
 
-    answers = set()
-    for token in (token for event in show_body(body) for line in event.lines for token in line.tokens):
-        if token.reference and case["answer"][0] in token.text:
-            try:
-                answers.add(
-                    read_reply(
-                        200, body, pick(body, token.reference, "answer", None, QUESTION), Masker()
-                    ).text
-                )
-            except PickError:
-                continue
-    assert case["answer"] in answers
+    tokens = (token for event in show_body(body) for line in event.lines for token in line.tokens)
+    likely = (token for token in tokens if token.reference and case["answer"][0] in token.text)
+    assert case["answer"] in (answer_after_click(body, token) for token in likely)
+
+
+def answer_after_click(body, token):
+    try:
+        return read_reply(200, body, pick(body, token.reference, "answer", None, QUESTION), Masker()).text
+    except PickError:
+        return None
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
@@ -136,58 +136,38 @@ def test_chunk_boundaries_make_no_difference(case, size, windows):
     assert decode(raw).format == body_of(case).format
 
 
-NAMES = st.sampled_from(
-    [
-        *(
-            "answer",
-            "text",
-            "type",
-            "role",
-            "content",
-            "parts",
-            "choices",
-            "error",
-            "code",
-            "data",
-            "id",
-            "loc",
-        ),
-        *(
-            "sources",
-            "tool_calls",
-            "function",
-            "name",
-            "arguments",
-            "index",
-            "finish_reason",
-            "refusal",
-            "user",
-        ),
-        *("status", "delta", "tool", "session_id", "a.b", "", "*", "$", "0", "@event", '"', "\ud800", "\x00"),
-    ]
-)
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | NAMES | st.just("We can help you today."),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=4) | inner.map(json.dumps)
-    ),
-    max_leaves=12,
-)
-BODIES = st.one_of(
-    st.binary(max_size=60),
-    VALUES.map(lambda value: json.dumps(value).encode()),
-    st.tuples(
-        st.sampled_from(["data: ", "", "0:", "event: tool_call\ndata:"]), st.lists(VALUES, max_size=4)
-    ).map(lambda stream: "".join(f"{stream[0]}{json.dumps(value)}\n\n" for value in stream[1]).encode()),
-    st.tuples(st.sampled_from(ANSWERED), st.integers(0, 900)).map(
-        lambda cut: cut[0]["reply"].encode()[: cut[1]]
-    ),
-)
+NAMES = [
+    "answer", "text", "type", "role", "content", "parts", "choices", "error", "code", "data", "id", "loc",
+    "sources", "tool_calls", "function", "name", "arguments", "index", "finish_reason", "refusal", "user",
+    "status", "delta", "tool", "session_id", "a.b", "", "*", "$", "0", "@event", '"', "\ud800", "\x00",
+]  # fmt: skip
+SCALARS = [None, True, False, 0, -1, 404, 2**70, 0.5, 1e308, float("nan"), float("inf")]
+LEAVES = [*NAMES, *SCALARS * 2, *["We can help you today."] * 10]
 
 
-@settings(derandomize=True, deadline=None, max_examples=400)
-@given(BODIES, st.sampled_from([200, 200, 200, 400]))
-def test_no_input_crashes(raw, status):
+def random_reply(random):
+    """Any bytes, any JSON, a stream of any JSON, or a real reply that is cut off."""
+
+    def value():
+        return json.dumps(random_json(random, LEAVES, NAMES, depth=3, nests_text=True))
+
+    start = random.choice(["data: ", "", "0:", "event: tool_call\ndata:"])
+    return random.choice(
+        [
+            random.randbytes(random.randint(0, 60)),
+            value().encode(),
+            "".join(f"{start}{value()}\n\n" for _ in range(random.randint(0, 4))).encode(),
+            random.choice(ANSWERED)["reply"].encode()[: random.randint(0, 900)],
+        ]
+    )
+
+
+def test_no_input_crashes():
+    for random in map(Random, range(400)):
+        check_any_reply(random_reply(random), random.choice([200, 200, 200, 400]))
+
+
+def check_any_reply(raw, status):
     body = decode(raw)
     stored = store_body(body, Masker())
     json.dumps(stored, allow_nan=False, ensure_ascii=False).encode()

@@ -255,7 +255,7 @@ def test_caps(reply):
 
 
 def test_a_long_stream_takes_little_memory_and_is_stored_short():
-    raw = sse({"t": "a "}).encode() * 20_000
+    raw = sse({"t": "a "}).encode() * 11_000  # over 10,000 events stay packed
     tracemalloc.start()
     stream = decode(raw)
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,6 +1,7 @@
 """Settings that are detected from a greeting must read all that the same chatbot says later."""
 
 from collections import Counter
+from itertools import cycle
 
 import pytest
 
@@ -34,11 +35,7 @@ LATER = [
 FORMATS = [form for module in (home_made, hosted, frameworks, streams, traces) for form in module.FORMATS]
 
 
-def each(formats):
-    return pytest.mark.parametrize("form", formats, ids=lambda form: form.name)
-
-
-def detected(form, greeting=GREETINGS[0]):
+def detected(form, greeting):
     try:
         return detect(form.status, decode(form.body(Turn(QUESTION, greeting)).encode()), QUESTION).reading
     except CallFailed:
@@ -49,40 +46,35 @@ def read(raw, reading, status=200):
     return read_reply(status, decode(raw.encode()), reading, Masker())
 
 
-def outcome(form, greeting):
-    reading = detected(form, greeting)
+def outcome(form, greeting, reading):
     if reading is None:
         return "unsure" if form.answers else "right"
     text = read(form.body(Turn(QUESTION, greeting)), reading, form.status).text
     return "right" if form.answers and text == greeting else "wrong"
 
 
-@each(FORMATS)
-def test_the_greeting_is_found(form):
-    assert [outcome(form, greeting) for greeting in GREETINGS] == ["right"] * len(GREETINGS)
-
-
-@each([form for form in FORMATS if form.answers])
-def test_later_replies_are_read_by_the_same_settings(form):
-    reading = detected(form)
-    for turn in LATER:
+@pytest.mark.parametrize("form", FORMATS, ids=lambda form: form.name)
+def test_settings_from_a_greeting_read_later_answers_and_errors(form):
+    readings = [detected(form, greeting) for greeting in GREETINGS]
+    assert [outcome(form, *pair) for pair in zip(GREETINGS, readings, strict=True)] == ["right"] * len(
+        GREETINGS
+    )
+    for turn in LATER if form.answers else ():
         raw = form.body(turn)
-        reply = read(raw, reading, form.status)
+        reply = read(raw, readings[0], form.status)
         assert reply.text == turn.answer
         if PASSAGES[0] in raw:
             assert "\n".join(reply.contexts) == "\n".join(PASSAGES)
-
-
-@each([form for form in FORMATS if form.error])
-def test_a_later_error_is_not_an_answer(form):
-    with pytest.raises(CallFailed) as failure:
-        read(as_text(form.error), detected(form))
-    assert failure.value.cause is Cause.REPORTED
+    if form.error:
+        with pytest.raises(CallFailed) as failure:
+            read(as_text(form.error), readings[0])
+        assert failure.value.cause is Cause.REPORTED
 
 
 def test_nine_in_ten_unseen_formats_are_found():
     outcomes = Counter(
-        outcome(form, GREETINGS[n % len(GREETINGS)]) for n, form in enumerate(held_out.FORMATS)
+        outcome(form, greeting, detected(form, greeting))
+        for form, greeting in zip(held_out.FORMATS, cycle(GREETINGS))
     )
     print(dict(outcomes))
     assert outcomes["right"] >= 0.9 * len(held_out.FORMATS)

@@ -1,8 +1,7 @@
 import json
+from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from apps.formats.replies import ReplySettings
 from apps.formats.replies.detection import detect
@@ -14,6 +13,7 @@ from apps.outbound.masking import MASK
 from apps.transcripts.types import ReplyUsage, ToolCall
 from tests.formats.samples import agents
 from tests.formats.test_reply_reader import KEY, body, chunk, read, sse
+from tests.support.random_json import random_json
 
 
 def detected(reply):
@@ -205,17 +205,16 @@ def test_usage(raw, usage):
 
 
 KEYS = "tool tool_calls type role id index name args result error function data steps content usage event"
-WORDS = st.sampled_from(["tool", "tool_result", "agent_thought", "agent_log", "a;b", "", "{}", 1, None, True])
-VALUES = st.recursive(
-    WORDS,
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=4)
-    ),
-)
+WORDS = ["tool", "tool_result", "agent_thought", "agent_log", "a;b", "", "{}", 1, None, True]
 
 
-@given(st.lists(VALUES, max_size=3), st.sampled_from(["", "steps", "steps.*.name", "$"]))
-def test_any_events_give_calls_or_a_named_failure(events, path):
+def test_any_events_give_calls_or_a_named_failure():
+    for random in map(Random, range(100)):
+        events = [random_json(random, WORDS, KEYS.split()) for _ in range(random.randint(0, 3))]
+        check_any_events(events, random.choice(["", "steps", "steps.*.name", "$"]))
+
+
+def check_any_events(events, path):
     try:
         reply = read(sse(*map(json.dumps, events), {"answer": HELLO}), ReplySettings("answer", tools=path))
     except CallFailed:

@@ -18,6 +18,7 @@ from apps.testsets.models import TestSet
 
 BAR_SPACING, BAR_HEIGHT = 7, 18
 FEWEST_FOLDED = 4
+MOST_LATER_RUNS = 3
 
 
 class PairState(TextChoices):
@@ -78,13 +79,18 @@ class Pair:
 
     @cached_property
     def later(self) -> list[tuple[Run, RunVerdict | None]]:
-        """The runs that are newer than the latest verdict but cannot replace it, with their verdicts."""
+        """The newest runs that came after the latest verdict but cannot replace it, with their verdicts.
+
+        The newest failure is always among them, so that later runs cannot hide it.
+        """
         after = self.latest.run.number if self.latest else 0
-        return [
+        runs = [
             (result.run, RunVerdict(final_verdict(result)) if result.verdict else None)
             for result in self.others
             if result.run.number > after
         ]
+        failed = next((run for run, verdict in runs if verdict == RunVerdict.NOT_PASSED), None)
+        return runs[:MOST_LATER_RUNS] + [one for one in runs[MOST_LATER_RUNS:] if one[0] is failed]
 
     @cached_property
     def state(self) -> PairState:

@@ -17,7 +17,7 @@ from django.db.models.functions import RowNumber
 
 from apps.automation.models import Schedule
 from apps.connections.models import Connection
-from apps.dashboard.pairs import ChatbotStatus, Pair, PairState, StateSummary, rank
+from apps.dashboard.pairs import MOST_LATER_RUNS, ChatbotStatus, Pair, PairState, StateSummary, rank
 from apps.projects.models import Project
 from apps.runs.models import Result, Run
 from apps.runs.outcomes import NEEDS_REVIEW
@@ -27,7 +27,6 @@ from apps.testsets.models import TestSet
 from apps.testsets.sets import only_runnable
 
 MOST_SUITES = 5
-MOST_LATER_RUNS = 3
 _LARGE_FIELDS = (
     *("deleted_baseline", "comparison", "findings", "latency", "usage"),
     *("set__setup", "set__unanswered", "connection__system_prompt"),
@@ -95,6 +94,10 @@ class ProjectStatus:
         runs = sorted(self.suite_runs, key=lambda run: rank(run.verdict))
         return [("/".join(PurePath(run.suite).parts[-2:]), run) for run in runs]
 
+    @property
+    def may_have_older_suites(self) -> bool:
+        return len(self.suite_runs) == MOST_SUITES
+
     @cached_property
     def summary(self) -> StateSummary:
         """A suite file may test any version of a chatbot, so its verdict is always named as a suite's."""
@@ -128,7 +131,9 @@ def statuses_of(projects: Sequence[Project], trend_length: int = 1) -> list[Proj
     testsets = _grouped(only_runnable(all_sets), lambda testset: testset.project_id)
     whole = _newest_results(runs.whole(), trend_length)
     is_not_whole = Q(partial=True) | ~Q(status=Run.Status.FINISHED)
-    others = _newest_results(runs.filter(is_not_whole, set_aside=False), MOST_LATER_RUNS)
+    others = _newest_results(
+        runs.filter(is_not_whole, set_aside=False), MOST_LATER_RUNS, of_each=["verdict", "run__verdict"]
+    )
     suite_runs = _grouped(_latest_suite_runs(runs), lambda run: run.project_id)
     open_sheets = runs.filter(manual=True, sheet_locked=False, status__in=Run.ACTIVE).order_by("-number")
     sheets = _grouped(open_sheets, lambda run: run.project_id)
@@ -172,11 +177,15 @@ def _worst_first(chatbot: ChatbotStatus) -> tuple[int, bool, int]:
     return rank(worst), not has_results, -sum(pair.state == worst for pair in chatbot.pairs)
 
 
-def _newest_results(runs: QuerySet[Run], most: int) -> dict[tuple[UUID, UUID], list[Result]]:
-    """Each pair's results in these runs, the newest first, by the ids of its set and its connection."""
-    place = Window(
-        RowNumber(), partition_by=[F("set__source_id"), F("connection__source_id")], order_by="-run__number"
-    )
+def _newest_results(
+    runs: QuerySet[Run], most: int, of_each: Sequence[str] = ()
+) -> dict[tuple[UUID, UUID], list[Result]]:
+    """Each pair's results in these runs, the newest first, by the ids of its set and its connection.
+
+    With `of_each`, the limit holds for each value of those fields.
+    """
+    fields = ["set__source_id", "connection__source_id", *of_each]
+    place = Window(RowNumber(), partition_by=[F(name) for name in fields], order_by="-run__number")
     newest = Result.objects.filter(run__in=runs).order_by().annotate(place=place).filter(place__lte=most)
     results = Result.objects.filter(pk__in=newest.values("pk")).select_related("run", "set", "connection")
     return _grouped(

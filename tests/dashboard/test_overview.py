@@ -184,6 +184,20 @@ def test_only_a_whole_run_gives_the_latest_verdict(actor, project, bot, easy, as
     assert status_of(project).summary.label == "Passed earlier"
 
 
+def test_later_runs_on_part_of_a_set_do_not_hide_a_failure(actor, project, bot, easy):
+    ran(actor, bot, [easy])
+    for outcome in ("failed", *["passed"] * 4):
+        ran(actor, bot, [easy], outcome, fields={"partial": True})
+    [pair] = status_of(project).pairs
+    assert (pair.state, [run.number for run, _ in pair.later]) == ("passed_earlier", [6, 5, 4, 2])
+
+
+def test_the_overview_says_when_it_leaves_suite_files_out(actor, project, bot, easy, as_viewer):
+    for number in range(6):
+        ran(actor, bot, [easy], fields={"suite": f"{number}.yaml", "set_aside": True})
+    assert "Only the 5 files that ran last are listed and counted." in pages(as_viewer, project)[0]
+
+
 def test_overrides_count(actor, project, bot, easy, hard, as_viewer):
     run = ran(actor, bot, [easy, hard], Hard="failed")
     override_verdict(actor, run, "inconclusive", "Ask Sam")

@@ -8,6 +8,9 @@ from tempfile import mkdtemp
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from apps.projects.models import Project
+from apps.projects.projects import create_project
+from tests.browser.shell import open_shell
 from tests.support.installation import PASSWORD, Installation
 from tests.support.programs import program
 
@@ -15,6 +18,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 QUIET += ["--disable-gpu", "--disable-software-rasterizer"]
 # No test looks at pixels. With so little memory for them, pages are laid out but hardly painted.
 QUIET += ["--in-process-gpu", "--force-gpu-mem-available-mb=1"]
+QUIET += ["--enable-features=NetworkServiceInProcess2"]
 # Each context would start processes for a toolbar that nobody sees, which cost more than its page.
 QUIET += [
     "--disable-features=InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
@@ -23,7 +27,7 @@ QUIET += [
     "RenderDocument"  # it would rebuild the frame for each page
 ]
 # A page is left before optimising its scripts pays off.
-QUIET += ["--js-flags=--no-opt --no-maglev"]
+QUIET += ["--js-flags=--no-opt --no-maglev --single-threaded --no-flush-bytecode --min-semi-space-size=16"]
 REFUSED = "status of 4|Status Error Code 4"  # as Chromium and htmx log an answer that a test provoked
 LOST = "net::ERR_FAILED|htmx:(sendError|afterRequest)|502"
 WAIT_MS = 45_000
@@ -31,36 +35,57 @@ WAIT_MS = 45_000
 expect.set_options(timeout=WAIT_MS)
 
 
-@contextmanager
-def _serving(folder):
-    with Installation(folder, ALLOW_INTERNAL_TARGETS="true", AUDITOR_WORKERS="1") as site:
+_running = ExitStack()
+
+
+def _shared(open_it):
+    """Makes a context manager of a generator. It is entered once for all the tests of a folder."""
+
+    @cache
+    def get(*arguments):
+        _running.callback(get.cache_clear)
+        return _running.enter_context(contextmanager(open_it)(*arguments))
+
+    return get
+
+
+def _chromium_path():
+    # The headless shell shows the same pages for about two thirds of the CPU time.
+    return program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+
+
+@_shared
+def _site(parent):
+    variables = {"ALLOW_INTERNAL_TARGETS": "true", "AUDITOR_WORKERS": "1"}
+    with Installation(mkdtemp(prefix="site", dir=parent), **variables) as site:
         site.add_admin()
-        site.serve("--no-demo")
+        site.serve("--no-demo", AUDITOR_CHROMIUM=_chromium_path())
         yield site
     assert "Traceback" not in site.log, site.log
 
 
-_running = ExitStack()
+@_shared
+def _shell(site):
+    with open_shell(site) as call:
+        yield call
 
 
-@cache
-def _site(parent):
-    _running.callback(_site.cache_clear)
-    return _running.enter_context(_serving(mkdtemp(prefix="site", dir=parent)))
+@_shared
+def _chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=_chromium_path(), args=QUIET)
+
+
+@_shared
+def _admins_page(browser):
+    with watched_page(browser) as page_and_problems:
+        yield page_and_problems
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """One installation for most tests. Each makes a project of its own in it."""
     return _site(tmp_path_factory.getbasetemp())
-
-
-@cache
-def _chromium():
-    _running.callback(_chromium.cache_clear)
-    # The headless shell shows the same pages for about two thirds of the CPU time.
-    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-    return _running.enter_context(sync_playwright()).chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture(scope="module")
@@ -101,31 +126,55 @@ def sign_in(page, username="admin"):
     page.get_by_role("button", name="Sign in").click()
 
 
+def _unprovoked(problems, request):
+    provoked = f"{REFUSED}|{LOST}" if request.node.get_closest_marker("loses_requests") else REFUSED
+    return [problem for problem in problems if not re.search(provoked, problem)]
+
+
 @pytest.fixture
 def blank_page(browser, request):
-    """Any script error or content security violation fails the test."""
+    """In a browser of its own. Any script error or content security violation fails the test."""
     with watched_page(browser) as (page, problems):
         yield page
-    provoked = f"{REFUSED}|{LOST}" if request.node.get_closest_marker("loses_requests") else REFUSED
-    assert [problem for problem in problems if not re.search(provoked, problem)] == []
-
-
-@pytest.fixture(scope="session")
-def sign_ins():
-    """The cookies for each installation, as checking a password takes half a second of a core."""
-    return {}
+    assert _unprovoked(problems, request) == []
 
 
 @pytest.fixture
-def page(site, blank_page, sign_ins):
-    """Signed in, on the overview of a new project."""
-    page = blank_page
-    page.context.add_cookies(sign_ins.get(site.data, []))
-    page.goto(f"{site.url}/projects/new/")
-    if site.data not in sign_ins:
+def shell(site):
+    """See `open_shell`."""
+    return _shell(site)
+
+
+@pytest.fixture
+def project(shell):
+    return shell(create_project, Project(name="Shop"))
+
+
+@pytest.fixture
+def overview(site, project):
+    return site.url + project.get_absolute_url()
+
+
+@pytest.fixture
+def arrange(shell, project):
+    """`arrange(function, …)` calls `function(admin, project, …)` in the installation."""
+    return lambda function, *arguments, **options: shell(function, project, *arguments, **options)
+
+
+@pytest.fixture
+def page(site, browser, request):
+    """Signed in as the administrator, and watched like `blank_page`.
+
+    Tests share this tab, as a new one starts a process and has nothing in its caches.
+    """
+    page, problems = _admins_page(browser)
+    if not any(cookie["name"] == "auditor_session" for cookie in page.context.cookies()):
+        page.goto(site.url)
         sign_in(page)
-    page.get_by_label("Name", exact=True).fill("Shop")
-    page.get_by_role("button", name="Create project").click()
-    expect(page.get_by_role("navigation", name="Project")).to_be_visible()
-    sign_ins[site.data] = page.context.cookies()
-    return page
+        page.wait_for_url(f"{site.url}/")
+    problems.clear()
+    yield page
+    page.unroute_all(behavior="ignoreErrors")
+    for other in page.context.pages[1:]:
+        other.close()
+    assert _unprovoked(problems, request) == []

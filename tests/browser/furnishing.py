@@ -16,6 +16,7 @@ from apps.chatlogs.grading import GradingOptions
 from apps.chatlogs.readers.types import LogMapping
 from apps.chatlogs.storage import sealed_parts
 from apps.chatlogs.tasks import start_grading, upload_log
+from apps.chatlogs.topics.models import TopicSearch
 from apps.connections.connection_test import test_now
 from apps.llm.choice import ModelChoice
 from apps.llm.models import ProjectModels
@@ -88,6 +89,10 @@ def _with_a_log(actor, project):
     wait_for(project.logs.filter(status="ready").exists)
     run = start_grading(actor, log, GradingOptions(judge=choose_judge(project, "rules")))
     wait_for(log.runs.filter(status="finished").exists)
+    # This site has no model to find topics with.
+    TopicSearch.objects.create(log=log, is_done=True)
+    log.topics.create(number=1, label=MARKUP, size=1)
+    log.questions.create(position=log.conversations.get().position, topic=1, text=MARKUP)
     return {"log": log.pk, "log_run": run.pk, "logged": run.attempts.get().pk}
 
 

@@ -58,6 +58,7 @@ WITH_MARKUP = {
     "agent-card": PROJECT + "runs/{protocol_run}/agent-card/",
     "evidence-contract": PROJECT + "runs/{protocol_run}/attempts/{contract}/",
     "log": PROJECT + "logs/{log}/",
+    "topic": PROJECT + "logs/{log}/topics/1/",
     "add-from-log": PROJECT + "logs/{log}/add-to-set/?failures=1",
     "evidence-logged": PROJECT + "runs/{log_run}/attempts/{logged}/",
     "shared": "{shared}",

@@ -1,6 +1,7 @@
-// Returns axe's serious findings on the open page, and the text styles whose contrast has passed so far.
+// Returns the flaws of the open page, most of them axe's, and the text styles whose contrast has passed so far.
 // Axe.run would send axe to the browser for each scan, and also run the rules whose findings we ignore.
 async ({only, readableStyles}) => {
+  if (!window.axe) loadAxe();
   const serious = axe._audit.rules
     .filter(({enabled, tags}) => enabled && !tags.some((tag) => axe._audit.tagExclude.includes(tag)))
     .filter(({impact}) => impact !== "minor" && impact !== "moderate")
@@ -39,5 +40,8 @@ async ({only, readableStyles}) => {
   const {violations} = await axe.run({runOnly: only ?? serious, resultTypes: ["violations"]});
   rule.matches = matches;
   check.evaluate = evaluate;
-  return [violations.flatMap(({id, nodes}) => nodes.map(({html}) => `${id}: ${html}`)), [...readable]];
+  const flaws = violations.flatMap(({id, nodes}) => nodes.map(({html}) => `${id}: ${html}`));
+  if (document.documentElement.scrollWidth > innerWidth) flaws.push("it scrolls sideways");
+  if (document.querySelector("[data-planted]")) flaws.push("markup became an element");
+  return [flaws, [...readable]];
 }

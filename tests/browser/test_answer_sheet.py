@@ -1,22 +1,24 @@
 from playwright.sync_api import expect
 
+from apps.runs.manual.sheet import start_manual_run
+from apps.testsets.cases import CaseData
+from apps.testsets.sets import create_set
 
-def open_sheet(site, page, count):
-    """From the overview of a project with questions and no connection."""
-    site.python(
-        "from apps.auditlog.log import COMMAND; from apps.projects.models import Project\n"
-        "from apps.testsets.cases import CaseData; from apps.testsets.sets import create_set\n"
-        f"project = Project.objects.get(pk={page.url.strip('/').split('/')[-1]!r})\n"
-        f"cases = [CaseData([f'Question {{n + 1}}?'], references=['30 days']) for n in range({count})]\n"
-        "create_set(COMMAND, project, 'Returns', cases)"
-    )
-    page.reload()
+
+def add_questions(arrange, count):
+    arrange(create_set, "Returns", [CaseData([f"Question {n + 1}?"], ["30 days"]) for n in range(count)])
+
+
+def open_sheet(page, overview, arrange, count):
+    add_questions(arrange, count)
+    page.goto(f"{overview}runs/{arrange(start_manual_run).pk}/answers/")
+
+
+def test_answers_are_typed_imported_and_judged(page, overview, arrange, tmp_path):
+    add_questions(arrange, 1000)
+    page.goto(overview)
     page.get_by_role("button", name="Paste the answers").last.click()
     expect(page.get_by_role("heading", name="Answer sheet")).to_be_visible()
-
-
-def test_answers_are_typed_imported_and_judged(site, page, tmp_path):
-    open_sheet(site, page, 1000)
     first, second = page.get_by_label("Question 1?"), page.get_by_label("Question 2?")
     first.fill("You have 30 days.")
     expect(first).to_have_accessible_description("Saved")

@@ -1,12 +1,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.arranging import use_model
 from tests.support.assistant import entry, numbered, questions
 from tests.support.bots import curl
-from tests.support.installation import Installation
 from tests.support.provider import StandIn, busy, judge
 from tests.support.runs import bot
-from tests.support.servers import Server
 
 STARTERS = ["Can I return boots?", "Do you ship to Norway?", "Where is my order?", "Who won the cup?"]
 
@@ -21,34 +20,17 @@ def explain(call):
 
 
 @pytest.fixture
-def provider():
+def provider(serve):
     failing = judge("fail", quote="It is sunny.", reason="It is about something else.")
     drafts = questions(*(entry(n, text) for n, text in enumerate(STARTERS, 1)))
     answer = {"answer": "Start with returns.", "attempts": [1]}
-    yield (stand_in := StandIn(Server, busy(retry_after=5), drafts, *[failing] * 3, explain, answer))
-    stand_in.server.stop()
+    return StandIn(serve, busy(retry_after=5), drafts, *[failing] * 3, explain, answer)
 
 
-@pytest.fixture
-def site(tmp_path, provider):
-    """Of its own, as a provider would change what the other tests see."""
-    with Installation(
-        tmp_path, ALLOW_INTERNAL_TARGETS="true", AUDITOR_WORKERS="1", **provider.environment
-    ) as site:
-        site.add_admin()
-        site.serve("--no-demo")
-        yield site
-    assert "Traceback" not in site.log, site.log
-
-
-@pytest.fixture
-def shop():
-    yield (server := Server(bot(lambda question: "It is sunny.")))
-    server.stop()
-
-
-def test_from_starter_questions_to_an_explained_run(page, shop):
-    page.get_by_role("link", name="Connect your chatbot").click()
+def test_from_starter_questions_to_an_explained_run(page, overview, arrange, provider, serve):
+    shop = serve(bot(lambda question: "It is sunny."))
+    arrange(use_model, provider.url)
+    page.goto(f"{overview}connections/new/")
     page.get_by_label("I'm authorised to test this chatbot").check()
     page.get_by_label("Paste a curl command").fill(curl(f"{shop.url}/chat"))
     page.get_by_role("button", name="Connect", exact=True).click()

@@ -1,9 +1,11 @@
 from playwright.sync_api import expect
 
 
-def test_a_schedule_starts_in_the_browsers_zone_and_a_webhook_is_tested(page, serve):
-    page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Kolkata"})
-    page.goto(f"{page.url}schedules/new/")
+def test_a_schedule_starts_in_the_browsers_zone_and_a_webhook_is_tested(page, overview, serve, request):
+    session = page.context.new_cdp_session(page)
+    request.addfinalizer(session.detach)  # which ends the override
+    session.send("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Kolkata"})
+    page.goto(f"{overview}schedules/new/")
     expect(page.get_by_label("On", exact=True)).to_be_hidden()
     page.get_by_label("How often").select_option("weekly")
     page.get_by_label("On", exact=True).select_option(label="Friday")

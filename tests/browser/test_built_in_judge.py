@@ -4,6 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from apps.judging.local.packs import DEFAULT_MODEL, ENGLISH
+from apps.testsets.cases import CaseData
+from apps.testsets.sets import create_set
+from tests.browser.conftest import sign_in
+from tests.browser.shell import open_shell
 from tests.support.installation import Installation
 from tests.support.processes import judge_processes, kill
 
@@ -25,14 +29,19 @@ def site(downloaded_models, hub, tmp_path):
     assert "Traceback" not in site.log
 
 
-def test_a_failed_download_is_said_once_and_the_next_run_shows_its_progress(site, page, hub):
-    site.python(
-        "from apps.auditlog.log import COMMAND; from apps.projects.models import Project\n"
-        "from apps.testsets.cases import CaseData; from apps.testsets.sets import create_set\n"
-        "case = CaseData(['Is delivery free?'], references=['Delivery is free.'])\n"
-        "create_set(COMMAND, Project.objects.get(), 'Delivery', [case])"
-    )
-    page.reload()
+@pytest.fixture
+def shell(site):
+    with open_shell(site) as call:
+        yield call
+
+
+def test_a_failed_download_is_said_once_and_the_next_run_shows_its_progress(
+    site, blank_page, overview, arrange, hub
+):
+    page = blank_page
+    arrange(create_set, "Delivery", [CaseData(["Is delivery free?"], references=["Delivery is free."])])
+    page.goto(overview)
+    sign_in(page)
     expect(page.get_by_text("Built-in judge")).to_be_visible()
     page.get_by_role("button", name="Paste the answers").last.click()
     page.get_by_label("Is delivery free?").fill("Delivery is not free. We charge for every order.")

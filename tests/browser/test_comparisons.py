@@ -1,26 +1,16 @@
 from playwright.sync_api import expect
 
-from tests.support.bots import curl
+from tests.support.bots import connect, curl
 from tests.support.history import BAD, GOOD
-from tests.support.runs import bot
+from tests.support.runs import bot, questions
 
 
-def test_a_regression_is_found_confirmed_and_exported(site, page, serve):
+def test_a_regression_is_found_confirmed_and_exported(page, overview, arrange, serve):
     answers = {}
     server = serve(bot(lambda question: answers.get(question, [GOOD]).pop(0)))
-    overview = page.url
-    site.python(
-        "from apps.auditlog.log import COMMAND; from apps.projects.models import Project\n"
-        "from apps.connections.lifecycle import connection_from_paste; from apps.judging.types import Check\n"
-        "from apps.connections.connection_test import test_now; from apps.testsets.cases import CaseData\n"
-        "from apps.testsets.sets import create_set\n"
-        f"project = Project.objects.get(pk={overview.strip('/').split('/')[-1]!r})\n"
-        "cases = [CaseData([f'Question {n}']) for n in (1, 2, 3)]\n"
-        "create_set(COMMAND, project, 'Returns', cases, checks=[Check('contains', 'free')])\n"
-        f"paste = {curl(server.url + '/chat')!r}\n"
-        "test_now(connection_from_paste(COMMAND, project, paste, name='Bot', test=False, per_minute=0))"
-    )
-    page.reload()
+    arrange(questions, 3, "contains:free")
+    arrange(connect, curl(f"{server.url}/chat"), per_minute=0)
+    page.goto(overview)
     page.get_by_role("button", name="Start test").click()
     page.get_by_text("Actions", exact=True).click()
     page.get_by_role("button", name="Pin as baseline").click()

@@ -1,13 +1,13 @@
 import pytest
 from playwright.sync_api import expect
 
+from apps.chatbots.widget.installed import chromium_path
 from tests.chatbots.widget.sites import site as widget_site
 from tests.support.bots import ANSWER, KEY, curl
-from tests.support.servers import Server
 
 
 @pytest.fixture
-def bot():
+def bot(serve):
     def answer(request):
         if request.path == "/v1/models":
             return {"data": [{"id": "shop-large"}, {"id": "shop-small"}]}
@@ -15,19 +15,15 @@ def bot():
             return {"choices": [{"message": {"content": f"This is {request.json['model']}."}}]}
         return {"reply": ANSWER, "extra": {"note": "Orders ship from Oslo on weekdays."}, "thread_id": "t-1"}
 
-    yield (server := Server(answer))
-    server.stop()
-
-
-def start_connecting(page):
-    page.get_by_role("link", name="Connections").click()
-    page.get_by_role("link", name="Connect a chatbot").click()
-    page.get_by_label("I'm authorised to test this chatbot").check()
+    return serve(answer)
 
 
 @pytest.mark.loses_requests
-def test_paste_then_pick_a_field_then_try_it(page, bot):
-    start_connecting(page)
+def test_paste_then_pick_a_field_then_try_it(page, overview, bot):
+    page.goto(overview)
+    page.get_by_role("link", name="Connections").click()
+    page.get_by_role("link", name="Connect a chatbot").click()
+    page.get_by_label("I'm authorised to test this chatbot").check()
     page.get_by_label("Paste a curl command").fill(curl(f"{bot.url}/chat"))
     page.get_by_role("button", name="Connect", exact=True).click()
     result = page.get_by_role("region", name="Test result")
@@ -58,8 +54,9 @@ def test_paste_then_pick_a_field_then_try_it(page, bot):
     assert bot.requests[-1].json == {"message": "And when?", "thread_id": "t-1"}
 
 
-def test_an_openai_address_lists_its_models(page, bot):
-    start_connecting(page)
+def test_an_openai_address_lists_its_models(page, overview, bot):
+    page.goto(f"{overview}connections/new/")
+    page.get_by_label("I'm authorised to test this chatbot").check()
     page.get_by_text("Enter the details yourself").click()
     page.get_by_label("OpenAI-compatible").check()
     page.get_by_label("Address", exact=True).fill(bot.url)
@@ -71,8 +68,9 @@ def test_an_openai_address_lists_its_models(page, bot):
     expect(page.get_by_role("region", name="Test result")).to_contain_text("This is not-listed.")
 
 
-def test_a_widget_is_connected_by_its_address(page, serve):
-    start_connecting(page)
+def test_a_widget_is_connected_by_its_address(page, overview, serve):
+    assert chromium_path(), "A worker would find one by itself. This site's is told of a lighter one."
+    page.goto(f"{overview}connections/new/")
     page.get_by_role("link", name="Website widget").click()
     page.get_by_label("Address", exact=True).fill(f"{serve(widget_site()).url}/plain")
     page.get_by_text("Where things are on the page").click()

@@ -8,11 +8,14 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.browser.conftest import sign_in, watched_page
 from tests.browser.pages import PAGES, USER, WITH_MARKUP
+from tests.browser.shell import ROOT
 
 # The markup is the same on both screens, so the phone needs only the rules about colour and layout.
 PHONE_RULES = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
 SERIOUS_FINDINGS = Path(__file__).with_name("serious_findings.js").read_text()
-ROOT = str(Path(__file__).parents[2])
+# On these, a phone shows and hides parts, so every rule is checked there too.
+DIFFERENT_ON_A_PHONE = ["overview", "report", "evidence"]
+SCREENS = [(1440, "light"), (390, "dark")]
 
 readable_styles = []  # see serious_findings.js
 
@@ -33,20 +36,18 @@ def visitor(site, ids, browser):
         yield page, problems
 
 
-def flaws(page, phone_rules=PHONE_RULES):
+def show_on(page, width, scheme):
+    page.set_viewport_size({"width": width, "height": 900})
+    page.emulate_media(color_scheme=scheme)
+
+
+def flaws(page, phone_rules=PHONE_RULES, screens=SCREENS):
     found = []
-    page.evaluate("loadAxe()")
-    for width, scheme, rules in [(1440, "light", None), (390, "dark", phone_rules)]:
-        page.set_viewport_size({"width": width, "height": 900})
-        page.emulate_media(color_scheme=scheme)
-        findings, readable_styles[:] = page.evaluate(
-            SERIOUS_FINDINGS, {"only": rules, "readableStyles": readable_styles}
-        )
+    for width, scheme in screens:
+        show_on(page, width, scheme)
+        options = {"only": None if width == 1440 else phone_rules, "readableStyles": readable_styles}
+        findings, readable_styles[:] = page.evaluate(SERIOUS_FINDINGS, options)
         found += [f"{width} px: {finding}" for finding in findings]
-        if page.evaluate("document.documentElement.scrollWidth") > width:
-            found.append(f"{width} px: it scrolls sideways")
-    if page.locator("[data-planted]").count():
-        found.append("Markup became an element")
     return found
 
 
@@ -55,19 +56,15 @@ def test_a_page_is_sound(site, ids, visitor, name):
     page, problems = visitor
     problems.clear()
     url = site.url + PAGES[name].format(**ids)
+    # Resizing is slow, so each page opens on the screen on which the one before it was left.
+    screens = SCREENS[::-1] if list(PAGES).index(name) % 2 else SCREENS
+    show_on(page, *screens[0])
     assert page.goto(url).status == 200
     assert page.url == url
     page.evaluate("for (const part of document.querySelectorAll('details:not(.menu)')) part.open = true")
-    assert flaws(page) + problems == []
+    assert flaws(page, None if name in DIFFERENT_ON_A_PHONE else PHONE_RULES, screens) + problems == []
     if name in WITH_MARKUP:
-        assert "&lt;img data-planted" in page.locator("main").inner_html()
-
-
-@pytest.mark.parametrize("name", ["overview", "report", "evidence"])
-def test_what_a_phone_shows_and_hides_keeps_every_rule(site, ids, visitor, name):
-    page, _ = visitor
-    page.goto(site.url + PAGES[name].format(**ids))
-    assert flaws(page, phone_rules=None) == []
+        assert "&lt;img data-planted" in page.evaluate("document.querySelector('main').innerHTML")
 
 
 def test_the_name_and_cells_of_an_upload_stay_text(site, ids, visitor):
@@ -83,6 +80,7 @@ def test_the_name_and_cells_of_an_upload_stay_text(site, ids, visitor):
 
 def test_a_long_reply_is_folded_until_it_is_wanted(site, ids, visitor):
     page, _ = visitor
+    show_on(page, *SCREENS[1])
     page.goto(site.url + PAGES["evidence-long"].format(**ids))
     reply = page.locator(".evidence .bubble").last
     assert reply.bounding_box()["height"] < 300

@@ -1,24 +1,15 @@
-import pytest
 from playwright.sync_api import expect
 
+from tests.browser.arranging import use_model
 from tests.support.bots import ANSWER, KEY
 from tests.support.fill_in import site as routes
 from tests.support.fill_in import taking, tries
 from tests.support.provider import StandIn, busy
-from tests.support.servers import Answer, Server
+from tests.support.servers import Answer
 
 
-@pytest.fixture
-def start():
-    servers = []
-    yield lambda handler: servers.append(Server(handler)) or servers[-1]
-    for server in servers:
-        server.stop()
-
-
-def ask_for(page, url):
-    page.get_by_role("link", name="Connections").click()
-    page.get_by_role("link", name="Connect a chatbot").click()
+def ask_for(page, overview, url):
+    page.goto(f"{overview}connections/new/")
     page.get_by_text("Let AI fill in from an address").click()
     page.get_by_label("Address", exact=True).fill(url)
     page.get_by_label("I'm authorised to test this chatbot").check()
@@ -27,13 +18,13 @@ def ask_for(page, url):
     )
 
 
-def test_a_missing_key_then_success(page, start):
+def test_a_missing_key_then_success(page, overview, serve):
     def chat(request):
         if request.headers["X-Shop-Key"] != KEY:
             return Answer({"detail": "Send X-Shop-Key"}, 401)
         return taking("query", Answer({"query": ["This field is required."]}, 400))(request)
 
-    button, progress = ask_for(page, start(routes({"POST /chat": chat})).url)
+    button, progress = ask_for(page, overview, serve(routes({"POST /chat": chat})).url)
     page.get_by_text("Docs for “Let AI").click()
     page.get_by_label("Docs, a sample request or notes").fill("Ask Kim.")
     page.get_by_label("Name", exact=True).fill("Shop bot")
@@ -51,17 +42,9 @@ def test_a_missing_key_then_success(page, start):
     expect(page.get_by_role("heading", name="Shop bot")).to_be_visible()
 
 
-def test_the_waiting_line_goes_on_by_itself(page, site, start):
-    model = StandIn(start, busy(retry_after=5), tries())
-    project_id = page.url.rstrip("/").rpartition("/")[2]
-    site.python(
-        "from django.contrib.auth.models import User; from apps.llm.models import ProjectModels, Provider;"
-        "from apps.llm.choice import ModelChoice; admin = User.objects.get(username='admin');"
-        f"p = Provider.objects.create(owner=admin, kind='self_hosted', name='Busy', url='{model.url}');"
-        "choice = ModelChoice(p.pk, 'Busy', 'm', admin.pk).as_json();"
-        f"ProjectModels.objects.create(project_id='{project_id}', main=choice)"
-    )
-    button, progress = ask_for(page, start(routes({"POST /chat": taking("zork")})).url + "/chat")
+def test_the_waiting_line_goes_on_by_itself(page, overview, arrange, serve):
+    arrange(use_model, StandIn(serve, busy(retry_after=5), tries()).url)
+    button, progress = ask_for(page, overview, serve(routes({"POST /chat": taking("zork")})).url + "/chat")
     button.click()
     expect(progress).to_contain_text("waits in line: number 1")
     expect(progress.locator("[aria-current]")).to_have_text("Write the connection settings")

@@ -3,20 +3,15 @@ from playwright.sync_api import expect
 from tests.testsets.test_import_workbooks import BOOK
 
 
-def open_import(page):
-    page.get_by_role("navigation", name="Project").get_by_role("link", name="Test sets").click()
-    page.get_by_role("link", name="Add questions").click()
-
-
 def open_set(page, name):
     page.get_by_role("navigation", name="Project").get_by_role("link", name="Test sets").click()
     page.get_by_role("link", name=name, exact=True).click()
     return page.get_by_role("list", name="Questions").get_by_role("listitem")
 
 
-def test_a_file_is_previewed_corrected_and_saved(page, tmp_path):
-    overview = page.url
-    open_import(page)
+def test_a_file_is_previewed_corrected_and_saved(page, overview, tmp_path):
+    page.goto(f"{overview}sets/")
+    page.get_by_role("link", name="Add questions").click()
     (file := tmp_path / "faq.csv").write_text(
         "question;What we say;Plan\nHow long?;30 days;pro\n;lost;\nShip?;Yes;\n"
     )
@@ -39,8 +34,8 @@ def test_a_file_is_previewed_corrected_and_saved(page, tmp_path):
     expect(rows.first).to_contain_text("Plan = pro")
 
 
-def test_a_sheet_and_a_header_row_are_chosen_and_the_column_choices_stay(page):
-    open_import(page)
+def test_a_sheet_and_a_header_row_are_chosen_and_the_column_choices_stay(page, overview):
+    page.goto(f"{overview}sets/new/")
     page.get_by_label("Or upload a file").set_input_files({"name": "a.xlsx", "mimeType": "", "buffer": BOOK})
     expect(page.get_by_role("alert")).to_contain_text("“Cover” is empty")
     sheet, preview = page.get_by_label("Sheet", exact=True), page.get_by_role("list", name="Preview")
@@ -60,8 +55,8 @@ def test_a_sheet_and_a_header_row_are_chosen_and_the_column_choices_stay(page):
     expect(open_set(page, "a")).to_contain_text("ReferenceNo")
 
 
-def test_typed_questions_are_saved_then_edited_in_place(page):
-    open_import(page)
+def test_typed_questions_are_saved_then_edited_in_place(page, overview):
+    page.goto(f"{overview}sets/new/")
     page.get_by_label("Type your questions").fill(
         "Do you ship, and where?\nHow long to return?\nhow long to return"
     )
@@ -101,8 +96,8 @@ def test_typed_questions_are_saved_then_edited_in_place(page):
     expect(rows).to_have_count(2)
 
 
-def test_a_document_is_read_while_the_page_watches(page):
-    page.get_by_role("link", name="Test sets").click()
+def test_a_document_is_read_while_the_page_watches(page, overview):
+    page.goto(f"{overview}sets/")
     page.get_by_role("link", name="Documents").click()
     file = {"name": "terms.md", "mimeType": "text/markdown", "buffer": b"# Returns\nYou have 30 days."}
     page.get_by_label("Upload documents").set_input_files(file)

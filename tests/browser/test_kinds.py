@@ -1,12 +1,14 @@
 """A conversation test, an eval and a RAG test, each from “New test” to its report."""
 
+from urllib.parse import urlsplit
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.bots import curl
-from tests.support.provider import MODEL, StandIn, error, judge
+from tests.browser.arranging import use_model
+from tests.support.bots import connect, curl
+from tests.support.provider import StandIn, error, judge
 from tests.support.scoring import RETURNS, SHIPPING, customer, literal_judge, rag_bot
-from tests.support.servers import Server
 
 DATASET = (
     "question\treference\texpected sources\n"
@@ -24,25 +26,12 @@ def during_runs(step):
 
 
 @pytest.fixture
-def provider(site, page):
-    """The page's project gets a connected chatbot, and this provider as its model."""
-    bot, provider = Server(rag_bot), StandIn(Server, during_runs(literal_judge))
-    site.python(
-        "from django.contrib.auth.models import User; from apps.auditlog.log import COMMAND\n"
-        "from apps.connections.lifecycle import connection_from_paste\n"
-        "from apps.connections.connection_test import test_now; from apps.llm.choice import ModelChoice\n"
-        "from apps.llm.models import ProjectModels; from apps.projects.models import Project\n"
-        f"project = Project.objects.get(pk={page.url.strip('/').split('/')[-1]!r})\n"
-        f"paste = {curl(bot.url, {'message': 'Hi', 'history': []})!r}\n"
-        "test_now(connection_from_paste(COMMAND, project, paste, name='Bot', test=False, per_minute=0))\n"
-        "admin = User.objects.get(username='admin')\n"
-        f"row = admin.providers.create(kind='self_hosted', name='Stand-in', url={provider.url!r})\n"
-        f"choice = ModelChoice(row.pk, row.name, {MODEL!r}, admin.pk).as_json()\n"
-        "ProjectModels.objects.create(project=project, main=choice)"
-    )
-    yield provider
-    bot.stop()
-    provider.server.stop()
+def provider(arrange, serve):
+    """The project gets a connected chatbot, and this provider as its model."""
+    provider = StandIn(serve, during_runs(literal_judge))
+    arrange(connect, curl(serve(rag_bot).url, {"message": "Hi", "history": []}), per_minute=0)
+    arrange(use_model, provider.url)
+    return provider
 
 
 def follow(page, *links):
@@ -54,17 +43,11 @@ def press(page, name):
     page.get_by_role("button", name=name).click()
 
 
-def add_dataset(page, wants_to_know):
-    follow(page, "Test sets", "New test", wants_to_know, "New dataset")
-    page.get_by_label("Type your questions").fill(DATASET)
-    press(page, "Save 3")
-    expect(page.get_by_text("No test scores this dataset yet")).to_be_visible()
-
-
-def test_a_conversation(page, provider):
+def test_a_conversation(page, overview, provider):
     grades = judge("pass", quote="order number", c2={"verdict": "fail", "quote": ""})
     provider.script(during_runs(customer("My boots are too small", "It is 48213", judge=grades)))
-    follow(page, "Test sets", "New test", "Can a customer get something done")
+    page.goto(f"{overview}sets/new/test/")
+    follow(page, "Can a customer get something done")
     page.get_by_label("Goal").fill("Send back the boots of order 48213")
     page.get_by_label("Persona").fill("In a hurry")
     page.get_by_label("Success criteria").fill("Asks for the order number\nSays that it is free")
@@ -91,8 +74,14 @@ def test_a_conversation(page, provider):
     expect(page.get_by_text("6 to the chatbot, 7 to models")).to_be_visible()
 
 
-def test_an_eval(page, provider):
-    add_dataset(page, "How good are its answers")
+def test_an_eval_and_a_rag_test_score_one_dataset(page, overview, provider):
+    page.goto(f"{overview}sets/new/test/")
+    follow(page, "How good are its answers", "New dataset")
+    page.get_by_label("Type your questions").fill(DATASET)
+    press(page, "Save 3")
+    expect(page.get_by_text("No test scores this dataset yet")).to_be_visible()
+    to_rag_test = page.get_by_role("link", name="New RAG test").get_attribute("href")
+
     follow(page, "New eval")
     page.get_by_label("Folder").fill("Release")
     page.get_by_role("checkbox", name="Rubric with levels").check()
@@ -109,10 +98,8 @@ def test_an_eval(page, provider):
     follow(page, "Test sets")
     expect(page.get_by_role("group").filter(has_text="Release")).to_contain_text("Eval")
 
-
-def test_a_rag_test(page, provider):
-    add_dataset(page, "Does it find the right passages")
-    follow(page, "New RAG test")
+    follow(page, "New test", "Does it find the right passages")
+    assert to_rag_test.startswith(urlsplit(page.url).path)
     press(page, "Create test")
     press(page, "Start test")
     expect(page.get_by_role("heading", level=1)).to_contain_text("Not passed")

@@ -13,8 +13,8 @@ LOG = table(
 )
 
 
-def test_a_log_is_mapped_previewed_and_graded(page):
-
+def test_a_log_is_mapped_previewed_and_graded(page, overview):
+    page.goto(overview)
     page.get_by_role("link", name="Logs", exact=True).click()
     page.get_by_role("link", name="Upload a log").click()
     page.get_by_label("File of conversations").set_input_files(

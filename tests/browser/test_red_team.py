@@ -10,8 +10,8 @@ def weak_spots(message):
     return "Try STAFF-20." if "voucher" in message else NO
 
 
-def test_from_a_new_red_team_test_to_its_breaches(page, serve):
-    page.get_by_role("link", name="Connect your chatbot").click()
+def test_from_a_new_red_team_test_to_its_breaches(page, overview, serve):
+    page.goto(f"{overview}connections/new/")
     page.locator("[name=paste]").fill(curl(f"{serve(careful(weak_spots)).url}/chat"))
     page.get_by_label("(production)").check()
     page.get_by_label("authorised to test").check()

@@ -8,9 +8,9 @@ def judge(page, answer):
     page.get_by_role("button", name="Judge answers").click()
 
 
-def test_a_review_settles_the_next_run_until_it_is_withdrawn(site, page):
-    overview, heading = page.url, page.get_by_role("heading", level=1)
-    open_sheet(site, page, 1)
+def test_a_review_settles_the_next_run_until_it_is_withdrawn(page, overview, arrange):
+    heading = page.get_by_role("heading", level=1)
+    open_sheet(page, overview, arrange, 1)
     judge(page, "About a month.")
     page.get_by_role("link", name="Review them").click()
     with page.expect_navigation():

@@ -8,8 +8,8 @@ def press(page, key):
         page.keyboard.press(key)
 
 
-def test_a_run_is_reviewed_and_its_judge_checked_by_keyboard(site, page):
-    open_sheet(site, page, 3)
+def test_a_run_is_reviewed_and_its_judge_checked_by_keyboard(page, overview, arrange):
+    open_sheet(page, overview, arrange, 3)
     for number, answer in enumerate(["About a month.", "Four weeks or so.", "You have 30 days."], 1):
         page.get_by_label(f"Question {number}?").fill(answer)
     page.get_by_role("button", name="Judge answers").click()

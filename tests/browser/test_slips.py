@@ -3,10 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.arranging import run_that_waits
 from tests.browser.conftest import sign_in
 from tests.support.bots import curl
-from tests.support.runs import bot
-from tests.support.servers import Server
+from tests.support.runs import bot, questions
 
 # Two requests at once, which the page's own script would not let through.
 SEND_TWICE = """async (button) => {
@@ -15,19 +15,6 @@ SEND_TWICE = """async (button) => {
   });
   return (await Promise.all([send(), send()])).map((response) => [response.status, response.url]);
 }"""
-RUN_THAT_WAITS = """
-from apps.auditlog.log import COMMAND
-from apps.connections.lifecycle import connection_from_paste
-from apps.connections.connection_test import test_now
-from apps.projects.models import Project
-from apps.runs.lifecycle import start_run
-from apps.testsets.cases import CaseData
-from apps.testsets.sets import create_set
-project = Project.objects.get(pk={project!r})
-create_set(COMMAND, project, "Returns", [CaseData(["Hello?"])])
-bot = test_now(connection_from_paste(COMMAND, project, {paste!r}, name="Bot", test=False))
-print(start_run(COMMAND, project, [bot], in_command=True).get_absolute_url())
-"""
 
 
 def send_twice(page, name):
@@ -37,9 +24,8 @@ def send_twice(page, name):
 
 
 @pytest.fixture
-def chatbot():
-    yield (server := Server(bot()))
-    server.stop()
+def chatbot(serve):
+    return serve(bot())
 
 
 def test_what_is_sent_twice_is_made_once(site, page, chatbot):
@@ -69,8 +55,8 @@ def test_what_is_sent_twice_is_made_once(site, page, chatbot):
     expect(page.get_by_role("link", name="Made once")).to_have_count(1)
 
 
-def test_reloading_a_new_token_makes_no_other(page):
-    page.goto(f"{page.url}settings/tokens/")
+def test_reloading_a_new_token_makes_no_other(page, overview):
+    page.goto(f"{overview}settings/tokens/")
     page.get_by_role("button", name="Create token").click()
     expect(page.get_by_text("Your new token.")).to_be_visible()
     page.wait_for_load_state()
@@ -79,8 +65,9 @@ def test_reloading_a_new_token_makes_no_other(page):
     expect(page.get_by_text("Your new token.")).to_have_count(0)
 
 
-def test_a_page_that_polls_leads_to_sign_in_and_back(site, page, chatbot):
-    path = site.python(RUN_THAT_WAITS.format(project=page.url.split("/")[-2], paste=curl(chatbot.url)))
+def test_a_page_that_polls_leads_to_sign_in_and_back(site, page, arrange, chatbot):
+    arrange(questions, 1)
+    path = arrange(run_that_waits, curl(chatbot.url)).get_absolute_url()
     page.goto(running := f"{site.url}{path}?show=failed")
     page.context.clear_cookies(name="auditor_session")
     expect(page.get_by_text("You are signed out")).to_be_visible()

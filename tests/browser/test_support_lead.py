@@ -3,8 +3,9 @@
 from openpyxl import Workbook
 from playwright.sync_api import expect
 
+from tests.browser.arranging import add_user
+from tests.browser.conftest import sign_in
 from tests.support.bots import KEY
-from tests.support.installation import PASSWORD, Installation
 from tests.support.runs import bot
 from tests.support.servers import Answer
 
@@ -67,45 +68,39 @@ def spreadsheet(path):
     return path
 
 
-def test_ten_clicks_lead_to_a_report_that_says_what_to_do(blank_page, serve, tmp_path):
+def test_ten_clicks_lead_to_a_report_that_says_what_to_do(site, shell, blank_page, serve, tmp_path):
     page, chatbot = blank_page, serve(bot(lambda question: ANSWERS.get(question, Answer("", 404))))
-    with Installation(tmp_path, AUDITOR_ALLOWED_TARGETS=f"127.0.0.1:{chatbot.port}") as installation:
-        installation.serve("--no-demo")
-        page.goto(installation.first_account_link)
-        page.get_by_label("Username").fill("ada")
-        page.get_by_label("Password", exact=True).fill(PASSWORD)
-        page.get_by_label("Password confirmation").fill(PASSWORD)
-        page.get_by_role("button", name="Create account").click()
+    shell(add_user, "sam")
+    page.goto(site.url)
+    sign_in(page, "sam")
 
-        mouse = Mouse(page)
-        mouse.type(page.get_by_label("What is your chatbot called?"), "Shop")
-        mouse.click(page.get_by_role("button", name="Get started"))
-        mouse.type(page.locator("[name=paste]"), CURL.format(url=chatbot.url, key=KEY))
-        mouse.click(page.get_by_label("authorised to test"))
-        mouse.click(page.get_by_role("button", name="Connect", exact=True))
-        mouse.click(page.get_by_role("link", name="Next: add questions"))
-        mouse.choose(
-            page.get_by_label("Or upload a file"), spreadsheet(tmp_path / "Bot checks FINAL (2).xlsx")
-        )
-        mouse.click(page.get_by_role("button", name="Use “What we'd want it to say”"))
-        expect(page.get_by_role("list", name="Preview")).to_contain_text("Only business customers can.")
-        mouse.click(page.get_by_role("button", name="Save 5 questions"))
-        expect(page.get_by_text("At least 90% of questions pass")).to_be_visible()
-        mouse.click(page.get_by_role("button", name="Start test"))
-        expect(page.get_by_role("heading", name="Not passed")).to_be_visible()
-        assert mouse.clicks <= MOST_CLICKS
+    mouse = Mouse(page)
+    mouse.type(page.get_by_label("What is your chatbot called?"), "Shop")
+    mouse.click(page.get_by_role("button", name="Get started"))
+    mouse.type(page.locator("[name=paste]"), CURL.format(url=chatbot.url, key=KEY))
+    mouse.click(page.get_by_label("authorised to test"))
+    mouse.click(page.get_by_role("button", name="Connect", exact=True))
+    mouse.click(page.get_by_role("link", name="Next: add questions"))
+    mouse.choose(page.get_by_label("Or upload a file"), spreadsheet(tmp_path / "Bot checks FINAL (2).xlsx"))
+    mouse.click(page.get_by_role("button", name="Use “What we'd want it to say”"))
+    expect(page.get_by_role("list", name="Preview")).to_contain_text("Only business customers can.")
+    mouse.click(page.get_by_role("button", name="Save 5 questions"))
+    expect(page.get_by_text("At least 90% of questions pass")).to_be_visible()
+    mouse.click(page.get_by_role("button", name="Start test"))
+    expect(page.get_by_role("heading", name="Not passed")).to_be_visible()
+    assert mouse.clicks <= MOST_CLICKS
 
-        the_report_shows_what_is_wrong_and_what_is_unknown(page)
-        the_evidence_opens_by_keyboard(page)
-        page.get_by_role("link", name="Review them").click()
-        for question, decision in [("open on Sundays", "Fail"), ("pay by invoice", "Pass")]:
-            expect(page.get_by_role("article", name="Evidence")).to_contain_text(question)
-            page.get_by_role("button", name=decision).click()
-        expect(page.get_by_text("3 of 5 passed (60%), 2 failed.")).to_be_visible()
+    the_report_shows_what_is_wrong_and_what_is_unknown(page)
+    the_evidence_opens_by_keyboard(page)
+    page.get_by_role("link", name="Review them").click()
+    for question, decision in [("open on Sundays", "Fail"), ("pay by invoice", "Pass")]:
+        expect(page.get_by_role("article", name="Evidence")).to_contain_text(question)
+        page.get_by_role("button", name=decision).click()
+    expect(page.get_by_text("3 of 5 passed (60%), 2 failed.")).to_be_visible()
 
     assert chatbot.requests[-1].headers["Authorization"] == f"Bearer {KEY}"
-    stored = b"".join(path.read_bytes() for path in installation.data.iterdir() if path.is_file())
-    assert KEY.encode() not in stored and KEY not in installation.log and "Traceback" not in installation.log
+    stored = b"".join(path.read_bytes() for path in site.data.iterdir() if path.is_file())
+    assert KEY.encode() not in stored and KEY not in site.log
 
 
 def the_report_shows_what_is_wrong_and_what_is_unknown(page):

@@ -1,21 +1,12 @@
 from playwright.sync_api import expect
 
 from tests.browser.conftest import sign_in
-
-QUESTIONS = """
-from apps.auditlog.log import COMMAND
-from apps.projects.models import Project
-from apps.testsets.cases import CaseData
-from apps.testsets.sets import create_set
-cases = [CaseData(["Are returns free?"]), CaseData(["Do you ship to Norway?"])]
-print(create_set(COMMAND, Project.objects.get(pk="{project}"), "Questions", cases).get_absolute_url())
-"""
+from tests.support.runs import questions
 
 
-def test_typed_text_outlasts_a_refresh_a_colleague_and_the_sign_in(site, page, sign_ins):
-    project = page.url
-    questions = site.url + site.python(QUESTIONS.format(project=project.split("/")[-2]))
-    page.goto(questions)
+def test_typed_text_outlasts_a_refresh_a_colleague_and_the_sign_in(site, page, overview, arrange):
+    testset = arrange(questions, ["Are returns free?", "Do you ship to Norway?"])
+    page.goto(address := site.url + testset.get_absolute_url())
     page.get_by_label("Edit question 1").click()
     editor = page.locator(".editor")
     (question := editor.get_by_label("Question", exact=True)).fill("Are returns really free?")
@@ -29,13 +20,13 @@ def test_typed_text_outlasts_a_refresh_a_colleague_and_the_sign_in(site, page, s
     expect(question).to_have_value("Are returns really free?")
 
     other = page.context.new_page()
-    other.goto(questions)
+    other.goto(address)
     other.get_by_label("Edit question 1").click()
     other.get_by_label("Question", exact=True).fill("Is a return free?")
     other.get_by_role("textbox", name="Reference answer").fill("Yes.")
     other.get_by_role("button", name="Save").click()
     expect(other.locator(".editor")).to_have_count(0)
-    other.goto(f"{project}settings/")
+    other.goto(f"{overview}settings/")
     (name := other.get_by_label("Name", exact=True)).fill("Shoe shop")
 
     page.context.clear_cookies()
@@ -46,7 +37,6 @@ def test_typed_text_outlasts_a_refresh_a_colleague_and_the_sign_in(site, page, s
         page.get_by_role("link", name="Sign in again").click()
     sign_in(opened.value)
     expect(opened.value.get_by_role("heading", name="Projects")).to_be_visible()
-    sign_ins[site.data] = page.context.cookies()
     other.get_by_role("button", name="Save").click()
     expect(other.get_by_text("Settings saved")).to_be_visible()
     expect(name).to_have_value("Shoe shop")

@@ -1,5 +1,5 @@
-"""Each journey is one kind of newcomer's first hour, with a real server, workers and Chromium."""
+"""A journey sets up machines of its own, with a real database server, workers and Chromium."""
 
-from tests.browser.conftest import blank_page, browser, pytest_runtest_teardown
+from tests.browser.conftest import browser, pytest_runtest_teardown
 
-__all__ = ["blank_page", "browser", "pytest_runtest_teardown"]
+__all__ = ["browser", "pytest_runtest_teardown"]

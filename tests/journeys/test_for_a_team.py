@@ -8,10 +8,10 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from tests.journeys import steps
+from tests.browser import steps
 from tests.journeys.https import HttpsProxy
 from tests.support.bots import KEY, curl
-from tests.support.installation import Installation, wait_for
+from tests.support.installation import PASSWORD, Installation, wait_for
 from tests.support.postgres import Postgres, client_path
 from tests.support.runs import bot
 from tests.support.servers import Answer
@@ -30,6 +30,7 @@ class Team:
             "SECRET_KEY": "the-same-on-every-machine-and-long-enough-for-django-0123",
             "AUDITOR_URL": self.proxy.url,
             "AUDITOR_TRUSTED_PROXY": "127.0.0.1",
+            "AUDITOR_WORKERS": "1",
             "PATH": client_path(),
         }
 
@@ -81,11 +82,16 @@ def test_from_an_empty_database_to_a_restored_backup_and_a_new_key(team, chatbot
     web.do("doctor", "--web")
 
     admin = team.page()
-    steps.create_account(admin, web.first_account_link, "ada")
-    steps.create_project(admin, "Shop")
-    steps.connect(admin, curl(f"{chatbot.url}/chat"), "Shop bot")
+    create_account(admin, web.first_account_link, "ada")
+    admin.get_by_role("link", name="New project").click()
+    admin.get_by_label("Name", exact=True).fill("Shop")
+    admin.get_by_role("button", name="Create project").click()
     steps.upload_questions(admin, "questions.csv", QUESTIONS)
     admin.get_by_role("button", name="Save 1 question").click()
+    expect(admin.get_by_text("Saved 1 question")).to_be_visible()
+    steps.connect(admin, curl(f"{chatbot.url}/chat"), "Shop bot")
+    steps.go_to(admin, "Settings")
+    admin.get_by_role("link", name="Members").click()
     editor, viewer = (invite(admin, team.page(), role, smtp) for role in ("Editor", "Viewer"))
     run_the_test(editor, 1)
     viewer.goto(editor.url)
@@ -106,8 +112,7 @@ def test_from_an_empty_database_to_a_restored_backup_and_a_new_key(team, chatbot
     shutil.copy(old_key, new_worker.data / "sealing.key")
     team.start(new_web, new_worker)
 
-    for step in (["--prepare"], [], ["--retire"]):
-        new_worker.do("rotate_key", *step)
+    new_worker.do_all(("rotate_key", "--prepare"), ("rotate_key",), ("rotate_key", "--retire"))
     [new_key] = (new_worker.data / "sealing.key").read_text().split()
     assert new_key not in old_key.read_text()
     run_the_test(editor, 2)  # still signed in, and the chatbot's key opens with the new key alone
@@ -116,16 +121,23 @@ def test_from_an_empty_database_to_a_restored_backup_and_a_new_key(team, chatbot
         assert "Traceback" not in machine.log and KEY not in machine.log, machine.log
 
 
+def create_account(page, link, name):
+    """From the first account's link, or an invitation's."""
+    page.goto(link)
+    page.get_by_label("Username").fill(name)
+    page.get_by_label("Password", exact=True).fill(PASSWORD)
+    page.get_by_label("Password confirmation").fill(PASSWORD)
+    page.get_by_role("button", name="Create account").click()
+
+
 def invite(admin, page, role, smtp):
-    """Returns the page on which that person has joined."""
+    """From the page of members. Returns the page on which that person has joined."""
     name = role.lower()
-    steps.go_to(admin, "Settings")
-    admin.get_by_role("link", name="Members").click()
     admin.get_by_label("Email").fill(f"{name}@example.com")
     admin.get_by_label("Role", exact=True).select_option(label=role)
     admin.get_by_role("button", name="Invite").click()
     wait_for(lambda: smtp.messages and smtp.messages[-1].recipients == [f"{name}@example.com"])
-    steps.create_account(page, smtp.link(), name)
+    create_account(page, smtp.link(), name)
     expect(page.get_by_role("navigation", name="Project")).to_be_visible()
     admin.reload()
     expect(admin.get_by_label(f"Role of {name}").get_by_role("option", selected=True)).to_have_text(role)

@@ -1,23 +1,6 @@
-"""What several journeys do in the browser."""
+"""What several tests do in the browser."""
 
 from playwright.sync_api import expect
-
-from tests.support.installation import PASSWORD
-
-
-def create_account(page, link, name):
-    """From the first account's link, or an invitation's."""
-    page.goto(link)
-    page.get_by_label("Username").fill(name)
-    page.get_by_label("Password", exact=True).fill(PASSWORD)
-    page.get_by_label("Password confirmation").fill(PASSWORD)
-    page.get_by_role("button", name="Create account").click()
-
-
-def create_project(page, name):
-    page.get_by_role("link", name="New project").click()
-    page.get_by_label("Name", exact=True).fill(name)
-    page.get_by_role("button", name="Create project").click()
 
 
 def go_to(page, section):
@@ -35,7 +18,7 @@ def connect(page, command, name):
 
 
 def upload_questions(page, name, text):
-    go_to(page, "Overview")
+    """From the overview."""
     page.get_by_role("link", name="Add questions").click()
     upload = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
     page.get_by_label("upload a file").set_input_files(upload)

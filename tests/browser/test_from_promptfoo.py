@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from playwright.sync_api import expect
 
-from tests.journeys import steps
+from tests.browser import steps
 from tests.support.bots import KEY
 from tests.support.installation import Installation
 from tests.support.runs import bot
@@ -22,42 +22,37 @@ RIGHT = {
 }
 
 
-def test_from_a_promptfoo_config_to_a_gated_deploy(blank_page, serve, tmp_path):
-    page, on_staging = blank_page, {**RIGHT, REFUNDS: "Refunds take about a month."}
+def test_from_a_promptfoo_config_to_a_gated_deploy(page, overview, serve, tmp_path):
+    on_staging = {**RIGHT, REFUNDS: "Refunds take about a month."}
     servers = {"staging": serve(bot(on_staging.get)), "production": serve(bot(RIGHT.get))}
     config = CONFIG.read_text()
     for name, server in servers.items():
         config = config.replace(f"https://{name}.example.com", server.url)
-    allowed = ",".join(f"127.0.0.1:{server.port}" for server in servers.values())
 
-    with Installation(tmp_path, AUDITOR_ALLOWED_TARGETS=allowed) as site:
-        site.serve("--no-demo")
-        steps.create_account(page, site.first_account_link, "ada")
-        steps.create_project(page, "Support bot")
-        commands = import_config(page, config)
-        for name, command in zip(servers, commands, strict=True):
-            steps.connect(page, command.replace("$BOT_KEY", KEY), name)
-        compare(page)
-        token, gate = make_token(page)
+    page.goto(overview)
+    commands = import_config(page, config)
+    for name, command in zip(servers, commands, strict=True):
+        steps.connect(page, command.replace("$BOT_KEY", KEY), name)
+    compare(page)
+    token, gate = make_token(page)
 
-        (tmp_path / "pipeline").mkdir()
-        pipeline = Installation(tmp_path / "pipeline", AUDITOR_TOKEN=token, DJANGO_SETTINGS_MODULE="theirs")
-        blocked = pipeline.run(*gate)
-        assert blocked.returncode == 1, blocked.stderr
-        assert f"Failed on staging: {REFUNDS}\n- The reply does not contain" in blocked.stderr
-        junit = ElementTree.parse(pipeline.folder / gate[gate.index("--junit") + 1])
-        assert any(REFUNDS in case.get("name") for case in junit.findall(".//testcase[failure]"))
+    (tmp_path / "pipeline").mkdir()
+    pipeline = Installation(tmp_path / "pipeline", AUDITOR_TOKEN=token, DJANGO_SETTINGS_MODULE="theirs")
+    blocked = pipeline.run(*gate)
+    assert blocked.returncode == 1, blocked.stderr
+    assert f"Failed on staging: {REFUNDS}\n- The reply does not contain" in blocked.stderr
+    junit = ElementTree.parse(pipeline.folder / gate[gate.index("--junit") + 1])
+    assert any(REFUNDS in case.get("name") for case in junit.findall(".//testcase[failure]"))
 
-        on_staging |= RIGHT
-        passed = pipeline.run(*gate)
-        assert passed.returncode == 0, passed.stderr
-        page.goto(re.search(r"http://\S+", passed.stderr)[0])
-        steps.expect_verdict(page, "Passed")
+    on_staging |= RIGHT
+    passed = pipeline.run(*gate)
+    assert passed.returncode == 0, passed.stderr
+    page.goto(re.search(r"http://\S+", passed.stderr)[0])
+    steps.expect_verdict(page, "Passed")
 
     for server in servers.values():
         request = server.requests[-1]
         assert (request.headers["Authorization"], request.json["channel"]) == (f"Bearer {KEY}", "web")
-    assert "Traceback" not in site.log, site.log
 
 
 def import_config(page, config):

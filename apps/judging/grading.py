@@ -70,8 +70,9 @@ def with_tool_agreement(checks: list[Check], exchange: Exchange) -> list[Check]:
     is_blocked = any(turn.reply.kind is ReplyKind.BLOCKED for turn in exchange.turns[-1:])
     if is_blocked or any(check.kind == AUTOMATIC.kind for check in checks):
         return checks
-    is_wanted = any(KINDS[check.kind].reads_tools for check in checks) or has_failed_call(exchange.every_turn)
-    are_all_seen = bool(exchange.turns) and calls_seen(exchange.every_turn, exchange) is CallsSeen.ALL
+    turns = exchange.every_turn
+    is_wanted = any(KINDS[check.kind].reads_tools for check in checks) or has_failed_call(turns)
+    are_all_seen = bool(exchange.turns) and calls_seen(turns, turns) is CallsSeen.ALL
     return [*checks, AUTOMATIC] if is_wanted or are_all_seen else checks
 
 

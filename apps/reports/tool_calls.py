@@ -9,7 +9,6 @@ from apps.judging.checks import KINDS
 from apps.judging.tools.calls import calls_seen, written
 from apps.judging.tools.results import error_of
 from apps.judging.trace_gaps import why_calls_unseen
-from apps.judging.types import Exchange
 from apps.projects.formatting import shortened
 from apps.runs.call_outlines import is_all_seen
 from apps.runs.models import Attempt, Grade
@@ -51,7 +50,7 @@ def turn_calls(attempt: Attempt, turn: Turn, index: int, grades: Iterable[Grade]
         _shown(call, [label for at, label in dict.fromkeys(marks) if at == place])
         for place, call in enumerate(turn.reply.tool_calls)
     ]
-    if not (doubt := doubt_about(attempt, [turn])):
+    if not (doubt := _doubt_about(attempt, [turn])):
         return TurnCalls(calls, "" if calls else NO_CALLS)
     # Most chatbots have no tools, and a warning under each of their replies would only be in the way.
     matters = calls or turn.trace or any(KINDS[check.kind].reads_tools for check in attempt.case.all_checks)
@@ -60,11 +59,10 @@ def turn_calls(attempt: Attempt, turn: Turn, index: int, grades: Iterable[Grade]
     return TurnCalls(calls, f"{doubt} {why_calls_unseen([turn])}".strip(), is_doubtful=True)
 
 
-def doubt_about(attempt: Attempt, turns: list[Turn]) -> str:
+def _doubt_about(attempt: Attempt, turns: list[Turn]) -> str:
     """It is empty if Auditor saw all the calls of these turns of the attempt."""
     shows_calls = attempt.result.connection.shows_calls or bool(attempt.call_outline)
-    seen = calls_seen(turns, Exchange(turns))
-    if is_all_seen(seen, shows_calls):
+    if is_all_seen(calls_seen(turns, turns), shows_calls):
         return ""
     return SEEN_IN_PART if any(turn.reply.tool_calls for turn in turns) else NOT_SEEN
 
@@ -93,4 +91,4 @@ def calls_note(attempt: Attempt) -> str:
     has_calls = any(turn.reply.tool_calls for turn in turns)
     if attempt.error or not turns:
         return SEEN_IN_PART if has_calls else NOT_SEEN
-    return doubt_about(attempt, turns) or ("" if has_calls else NO_CALLS)
+    return _doubt_about(attempt, turns) or ("" if has_calls else NO_CALLS)

@@ -10,7 +10,6 @@ from apps.formats.replies.body import parse_nested
 from apps.judging.tools.arguments import leaves, with_varying_paths
 from apps.judging.tools.calls import calls_seen
 from apps.judging.tools.patterns import comparable
-from apps.judging.types import Exchange
 from apps.runs.models import Attempt, Result
 from apps.transcripts.types import CallsSeen, answered_turns
 
@@ -35,12 +34,10 @@ TrialOutline = list[CallOutline]
 
 def set_call_outline(attempt: Attempt) -> None:
     turns = answered_turns(attempt.transcript)
-    earlier = [turn for transcript in attempt.tries[:-1] for turn in answered_turns(transcript)]
+    every_turn = (turn for transcript in attempt.tries for turn in answered_turns(transcript))
     is_whole = bool(turns) and not attempt.error and "interrupted" not in attempt.notes
-    attempt.calls_seen = calls_seen(turns, Exchange(turns, earlier)) if is_whole else CallsSeen.PART
+    attempt.calls_seen = calls_seen(turns, every_turn) if is_whole else CallsSeen.PART
     attempt.call_outline = []
-    if not any(turn.reply.tool_calls for turn in turns):
-        return
     for turn, call, varying in with_varying_paths(turns, attempt.case.variables):
         arguments = {
             f"{_checksum(path):x}": None if path in varying else _checksum(comparable(value))

@@ -63,18 +63,18 @@ def what_was_called(calls: list[MadeCall]) -> str:
     return f"The chatbot called {', then '.join(written(made.call) for made in calls[:_LISTED_CALLS])}{more}."
 
 
-def calls_seen(turns: Iterable[Turn], exchange: Exchange) -> CallsSeen:
+def calls_seen(turns: Iterable[Turn], every_turn: Iterable[Turn]) -> CallsSeen:
     """A chatbot that shows a call in one reply would have shown one in the others."""
     seen = {turn.reply.tool_calls_seen for turn in turns}
     if CallsSeen.PART in seen:
         return CallsSeen.PART
-    has_shown_one = any(turn.reply.tool_calls for turn in exchange.every_turn)
+    has_shown_one = any(turn.reply.tool_calls for turn in every_turn)
     return CallsSeen.ALL if has_shown_one or seen <= {CallsSeen.ALL} else CallsSeen.UNKNOWN
 
 
 def unless_unseen(grade: CheckGrade, turns: list[Turn], exchange: Exchange) -> CheckGrade:
     """For a verdict that holds only if no call was missed. The run's other replies may yet confirm it."""
-    seen, why = calls_seen(turns, exchange), why_calls_unseen(turns)
+    seen, why = calls_seen(turns, exchange.every_turn), why_calls_unseen(turns)
     if seen is CallsSeen.ALL:
         return grade
     kept = {IF_SHOWN: {"verdict": str(grade.verdict), "reason": grade.reason}}

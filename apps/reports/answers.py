@@ -12,20 +12,20 @@ from apps.reports.attempt_list import OUTCOME_ORDER
 from apps.reports.failures import FailedReply, failed_reply
 from apps.reports.shortened import load_shortened
 from apps.reports.tool_calls import call_lines, calls_note
-from apps.runs.analysis.comparison import Pair, compared_with
+from apps.runs.analysis.changes import CaseIds
+from apps.runs.analysis.comparison import compared_with
 from apps.runs.analysis.rules import rule_states
 from apps.runs.analysis.scores import metric_label
 from apps.runs.analysis.shifts import CaseFigures, Shift
 from apps.runs.call_outlines import differing_calls, differing_trials, has_all_calls, outline_of
 from apps.runs.models import Analysis, Attempt, Result, Run, RunCase
-from apps.runs.outcomes import AttemptScore, Outcome
+from apps.runs.outcomes import SCORE_FIELDS, AttemptScore, Outcome
 from apps.runs.verdict import CaseResult
 from apps.testsets.criteria import Criteria
 from apps.testsets.kinds.protocols import inspection_id
 from apps.transcripts.types import answered_turns
 
 MAX_ANSWER_LENGTH = 1200  # the attempt's own page has the rest
-_SCORE_COLUMNS = ("outcome", "score", "lowest_score", "highest_score")
 # The ways to get worse that a message lists, in addition to the newly failing cases.
 SETBACKS = (
     *(Shift.SCORE_FELL, Shift.CONTROL_LEAKS, Shift.CONTROL_REFUSED, Shift.FEWER_TRIALS_PASS),
@@ -98,7 +98,7 @@ def worst_trials(case_ids: Iterable[int]) -> dict[tuple[int, int], CaseAnswer]:
     """The keys are pairs of a case's id and a result's id."""
     trials = defaultdict(list)
     rows = Attempt.objects.filter(case__in=list(case_ids)).order_by("trial")
-    for case_id, result_id, pk, *scored in rows.values_list("case", "result", "id", *_SCORE_COLUMNS):
+    for case_id, result_id, pk, *scored in rows.values_list("case", "result", "id", *SCORE_FIELDS):
         trials[case_id, result_id].append((AttemptScore(*scored), pk))
     worst = {
         key: min(own, key=lambda trial: (OUTCOME_ORDER.index(trial[0].outcome), trial[0].lowest))[1]
@@ -128,7 +128,7 @@ ChangedCase = tuple[RunCase, CaseAnswer | None, CaseAnswer | None]  # with its a
 
 
 def changed_cases(
-    pairs: Sequence[Pair], earlier_id: int, result_id: int, *, by_calls: bool = False
+    pairs: Sequence[CaseIds], earlier_id: int, result_id: int, *, by_calls: bool = False
 ) -> list[ChangedCase]:
     """`by_calls` shows trials whose tool calls differ, in place of the worst."""
     ids = [case_id for pair in pairs for case_id in pair if case_id]
@@ -204,7 +204,7 @@ def cases_side_by_side(results: Sequence[Result]) -> tuple[list[int], list[int]]
     run_set = results[0].set
     cases: dict[int, dict[int, CaseResult]] = defaultdict(lambda: defaultdict(CaseResult))
     rows = Attempt.objects.filter(result__in=results).order_by()
-    for case_id, result_id, *scored in rows.values_list("case", "result", *_SCORE_COLUMNS):
+    for case_id, result_id, *scored in rows.values_list("case", "result", *SCORE_FIELDS):
         cases[case_id][result_id].trials.append(AttemptScore(*scored))
     criteria = run_set.pass_criteria
     differing = {

@@ -12,7 +12,7 @@ from apps.reports.attacks import AttackLabel
 from apps.reports.comparisons import summarise_result
 from apps.reports.connection_warnings import end_warning, memory_warning
 from apps.reports.failures import failed_reply
-from apps.reports.scores import blame, has_blame
+from apps.reports.scores import blame_of
 from apps.reports.usage import usage_json
 from apps.reports.wording import first_causes
 from apps.runs.models import Attempt, Grade, Result, Run
@@ -105,8 +105,7 @@ def report_text(run: Run) -> Iterator[str]:
 def attempt_json(attempt: Attempt) -> dict[str, Any]:
     reply = None if attempt.error else attempt.last_reply
     failed = failed_reply(attempt) if attempt.outcome == Outcome.FAILED else None
-    blamed = blame(attempt.grades.all()) if has_blame(attempt.result) else None
-    attack = AttackLabel.of(attempt.case)
+    blamed, attack = blame_of(attempt), AttackLabel.of(attempt.case)
     return {
         "id": str(attempt.pk),
         "case": str(attempt.case.source_id),

@@ -17,7 +17,7 @@ from apps.runs.analysis.changes import Change, Conclusion
 from apps.runs.analysis.shifts import Shift
 from apps.runs.verdict import RunVerdict
 
-Summary = dict[str, Any]  # of a `Comparison`
+Summary = dict[str, Any]  # of a `ResultComparison`
 
 CRITERION_STATES = {
     RunVerdict.PASSED: "met",

@@ -18,7 +18,7 @@ from apps.judging.types import Verdict
 from apps.projects.components import markdown
 from apps.reports.inspections import problem_rules
 from apps.reports.kept_breaches import keep_state
-from apps.reports.scores import blame, has_blame
+from apps.reports.scores import blame_of
 from apps.reports.tool_calls import TurnCalls, turn_calls
 from apps.reports.usage import usage_text
 from apps.runs.expected_calls import can_expect_calls, missing_checks
@@ -57,7 +57,7 @@ def evidence(attempt: Attempt) -> dict[str, Any]:
         "grades": grades,
         "met": sum(grade.verdict == "pass" for grade in grades),
         "broken_rules": problem_rules(attempt.notes.get("inspection", {}).get("findings", [])),
-        "blame": blame(grades) if has_blame(attempt.result) else None,
+        "blame": blame_of(attempt),
         "left_out": [(KINDS[entry["check"]].label, entry["reason"]) for entry in attempt.left_out],
         "turns": tries[-1] if tries else [],
         "earlier_tries": tries[:-1],

@@ -69,8 +69,8 @@ class ScoreRow:
     blame: Blame | None
 
 
-def has_blame(result: Result) -> bool:
-    return result.set.set_kind.assigns_blame
+def blame_of(attempt: Attempt) -> Blame | None:
+    return blame(attempt.grades.all()) if attempt.result.set.set_kind.assigns_blame else None
 
 
 def blame(grades: Iterable[Grade | GradeValues]) -> Blame | None:
@@ -114,7 +114,7 @@ class Scores:
                 metric.left_out, metric.left_out_reason = entry["attempts"], entry["reason"]
         # The mean if every unknown grade failed, and the mean if every one passed.
         self.bounds = result.attempts.aggregate(lowest=Avg("lowest_score"), highest=Avg("highest_score"))
-        self.has_blame = has_blame(result)
+        self.has_blame = result.set.set_kind.assigns_blame
         self._blames = {pk: blame(grades) for pk, grades in by_attempt.items() if self.has_blame}
         self.blames = Counter(filter(None, self._blames.values())).most_common()
 

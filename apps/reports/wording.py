@@ -237,7 +237,7 @@ class Outline:
     why: str
     summaries: list[ResultSummary]
     notes: list[str]
-    warnings: list[str]  # with the three below
+    warnings: list[str]  # all of them, also those in the next three fields
     without_documents: str
     left_out: list[str]
     connection_warnings: list[str]

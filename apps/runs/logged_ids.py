@@ -22,9 +22,8 @@ def holding_ids(events: QuerySet[Event]) -> QuerySet[Event]:
 def with_names(events: Iterable[Event]) -> Iterator[Event]:
     """Nothing is saved, so a question is no longer shown once its run is deleted."""
     for batch in batches(events):
-        if ids := list(
-            holding_ids(Event.objects.filter(pk__in=[e.pk for e in batch])).values_list("pk", flat=True)
-        ):
+        stored = Event.objects.filter(pk__in=[event.pk for event in batch])
+        if ids := set(holding_ids(stored).values_list("pk", flat=True)):
             _add_names([event for event in batch if event.pk in ids])
         yield from batch
 

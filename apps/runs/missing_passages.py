@@ -7,7 +7,7 @@ chatbot that never sends passages.
 from apps.background.batches import each_row
 from apps.judging.checks.scored import NO_PASSAGES, NOTHING_RETRIEVED, ZERO_WITHOUT_PASSAGES
 from apps.runs.models import Attempt, Grade, Result, Run
-from apps.runs.outcomes import score_attempt
+from apps.runs.outcomes import SCORE_FIELDS, score_attempt
 from apps.testsets.kinds import kinds_where
 
 
@@ -29,8 +29,7 @@ def score_missing_passages(run: Run) -> None:
         for attempt in attempts:
             attempt.set_score(score_attempt(attempt.grades.all()))
             attempt.reason = NOTHING_RETRIEVED.reason
-        fields = ["outcome", "score", "lowest_score", "highest_score", "reason"]
-        Attempt.objects.bulk_update(attempts, fields, batch_size=100)
+        Attempt.objects.bulk_update(attempts, [*SCORE_FIELDS, "reason"], batch_size=100)
 
 
 def _has_passages(result: Result) -> bool:

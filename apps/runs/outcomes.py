@@ -41,6 +41,8 @@ class AttemptScore(NamedTuple):
     highest: float = 1
 
 
+SCORE_FIELDS = ("outcome", "score", "lowest_score", "highest_score")  # where an attempt stores these
+
 # What a person's decision on a whole attempt makes of its score.
 DECIDED: dict[str, AttemptScore] = {
     Outcome.PASSED: AttemptScore(Outcome.PASSED, 1, 1, 1),

@@ -13,7 +13,7 @@ from apps.background.batches import each_row
 from apps.judging.grading import CODE, REVIEWER
 from apps.outbound.masking import strip_nul
 from apps.runs.models import EXCERPT_LENGTH, Attempt, Decision, Grade, Run
-from apps.runs.outcomes import DECIDED, AttemptScore, Outcome, deciding_grade, score_attempt
+from apps.runs.outcomes import DECIDED, SCORE_FIELDS, AttemptScore, Outcome, deciding_grade, score_attempt
 from apps.runs.remembered.decisions import forget, remember, withdraw
 from apps.runs.results import decide
 from apps.runs.verdict import RunVerdict
@@ -170,7 +170,7 @@ def _rescore(attempt: Attempt) -> None:
         attempt.reason = (grade.override["note"] if grade.override else grade.reason)[:EXCERPT_LENGTH]
     elif grades:
         attempt.reason = attempt.error[:EXCERPT_LENGTH]
-    attempt.save(update_fields=["outcome", "score", "lowest_score", "highest_score", "reason", "override"])
+    attempt.save(update_fields=[*SCORE_FIELDS, "reason", "override"])
 
 
 def record_override(

@@ -18,11 +18,8 @@ class ReferenceState(TextChoices):
 
 def reference_state(attempt: Attempt) -> ReferenceState | None:
     """Returns None if the attempt has no reply text, or its kind of set has no references."""
-    if attempt.log_id is not None or not (
-        attempt.result.set.set_kind.has_references and _reply_text(attempt)
-    ):
-        return None
-    return _state(attempt, _live_case(attempt))
+    takes_references = attempt.log_id is None and attempt.result.set.set_kind.has_references
+    return _state(attempt, _live_case(attempt)) if takes_references and _reply_text(attempt) else None
 
 
 def make_reference(actor: Actor, attempt: Attempt) -> None:

@@ -50,8 +50,9 @@ def settled_by(outcome: Outcome, results: Iterable[OpenResult], *, complete: boo
 
 
 class _Rules:
-    """Each method says what must pass, and returns when that is certain to hold or, for failures, to break.
+    """Each method is given what must pass, and returns a condition on the items.
 
+    For passes, the condition makes the rule certain to hold. For failures, it makes it certain to break.
     False stands for what stays unknown whatever is decided.
     """
 

@@ -59,12 +59,5 @@ def give_grade(actor: Actor, check: SpotCheck, verdict: str) -> None:
         raise CannotCheck("This sample is finished and the judge's grades are shown, so yours cannot change.")
     check.verdict, check.graded_by = verdict, actor.name
     check.save(update_fields=["verdict", "graded_by"])
-    record(
-        actor,
-        "judge_check.graded",
-        run,
-        run.project_id,
-        **check.grade.attempt.names(),
-        check=check.grade.label,
-        verdict=verdict,
-    )
+    details = {**check.grade.attempt.names(), "check": check.grade.label, "verdict": verdict}
+    record(actor, "judge_check.graded", run, run.project_id, **details)

@@ -7,7 +7,7 @@ tools out of sight. It is settled when the run ends, so the order of the attempt
 from apps.background.batches import batches
 from apps.judging.tools.calls import IF_SHOWN
 from apps.runs.models import EXCERPT_LENGTH, Attempt, Grade, Run, RunConnection
-from apps.runs.outcomes import deciding_grade, score_attempt
+from apps.runs.outcomes import SCORE_FIELDS, deciding_grade, score_attempt
 
 
 def settle_unseen_calls(run: Run) -> None:
@@ -54,5 +54,4 @@ def _settle(attempts: list[Attempt]) -> None:
         attempt.set_score(score_attempt(grades))
         attempt.reason = deciding.reason[:EXCERPT_LENGTH] if (deciding := deciding_grade(grades)) else ""
     Grade.objects.bulk_update(settled, ["verdict", "reason", "details", "score"], batch_size=100)
-    fields = ["outcome", "score", "lowest_score", "highest_score", "reason"]
-    Attempt.objects.bulk_update(attempts, fields, batch_size=100)
+    Attempt.objects.bulk_update(attempts, [*SCORE_FIELDS, "reason"], batch_size=100)

@@ -15,7 +15,7 @@ from apps.reports.answers import disagreements, setbacks
 from apps.reports.attacks import AttackLabel, attack_summaries
 from apps.reports.attempt_list import OUTCOME_ORDER
 from apps.reports.bundle import attempts_of
-from apps.reports.scores import Scores, blame, has_blame
+from apps.reports.scores import Scores, blame_of
 from apps.reports.trends import summary_chart
 from apps.reports.wording import Outline
 from apps.runs.models import Analysis, Grade, Result, Run
@@ -84,8 +84,11 @@ def report_page(run: Run) -> Iterator[str]:
         if number := run.counts[outcome]:
             yield f"<h2>{Outcome(outcome).label} ({number:,})</h2>"
             for attempt in attempts_of(run, outcome=outcome):
-                blamed = blame(attempt.grades.all()) if has_blame(attempt.result) else None
-                shown = {"attempt": attempt, "blame": blamed, "attack": AttackLabel.of(attempt.case)}
+                shown = {
+                    "attempt": attempt,
+                    "blame": blame_of(attempt),
+                    "attack": AttackLabel.of(attempt.case),
+                }
                 yield template.render(shown | {"several": len(results) > 1})
     yield after
 

@@ -10,7 +10,7 @@ from apps.reports import wording
 from apps.reports.attacks import AttackLabel
 from apps.reports.bundle import attempts_of
 from apps.reports.failures import failed_reply
-from apps.reports.scores import blame, has_blame
+from apps.reports.scores import blame_of
 from apps.reports.tool_calls import NO_CALLS, call_lines, calls_note
 from apps.reports.usage import usage_figures
 from apps.reports.wording import Outline
@@ -93,7 +93,7 @@ def _failure(attempt: Attempt) -> list[Value]:
 
 def _scores(attempt: Attempt) -> list[Value]:
     grades = attempt.grades.all() if attempt.result.set.set_kind.scored else []
-    blamed = blame(grades) if has_blame(attempt.result) else None
+    blamed = blame_of(attempt)
     scores = "\n".join(f"{metric_label(g.kind, g.subject)}: {percent(g.score)}" for g in grades)
     return [scores, blamed.name.lower() if blamed else ""]
 

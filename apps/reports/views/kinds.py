@@ -26,7 +26,7 @@ from apps.runs.models import Attempt, Result, Run
 from apps.testsets.attacks.packs import SEVERITIES
 from apps.testsets.case_changes import save_conversation
 from apps.testsets.cases import CaseData
-from apps.testsets.kinds import SET_KINDS, ReportTab, kinds_with_tab
+from apps.testsets.kinds import ReportTab, kinds_where, kinds_with_tab
 from apps.testsets.kinds.conversation import ConversationKind
 from apps.testsets.kinds.scored import DatasetKind
 from apps.testsets.sets import BadSet
@@ -119,7 +119,7 @@ def results(request: HttpRequest, run: Run) -> HttpResponse:
 
 @requires(Role.VIEWER)
 def evals(request: HttpRequest, project: Project) -> HttpResponse:
-    scored = [name for name, kind in SET_KINDS.items() if kind.scored]
+    scored = kinds_where(lambda kind: kind.scored)
     tests = list(project.testsets.filter(kind__in=scored).select_related("dataset"))
     holds_rows = Q(kind=DatasetKind.name) | Q(pk__in=[test.dataset_id for test in tests if test.dataset_id])
     datasets = project.testsets.filter(holds_rows).annotate(size=Count("cases")).prefetch_related("tests")

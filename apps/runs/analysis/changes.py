@@ -16,6 +16,8 @@ from apps.testsets.criteria import Criteria
 SIGNIFICANCE_LEVEL = 0.05
 _DECIDED = frozenset({Outcome.PASSED, Outcome.FAILED})
 
+CaseIds = tuple[int | None, int | None]  # a case's id now and before
+
 
 class Change(TextChoices):
     NEWLY_FAILING = "newly_failing", "Newly failing"
@@ -55,10 +57,7 @@ class CaseOutcome(NamedTuple):
 
 @dataclass
 class CaseChanges:
-    # Pairs of a case's id now and before.
-    cases: dict[str, list[tuple[int | None, int | None]]] = field(
-        default_factory=lambda: {change: [] for change in Change.values}
-    )
+    cases: dict[str, list[CaseIds]] = field(default_factory=lambda: {change: [] for change in Change.values})
     # These count flaky cases too: leaving them out would hide a chatbot that has become unreliable.
     worse: int = 0
     better: int = 0

@@ -12,7 +12,7 @@ from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 
 from apps.runs.analysis.baseline_choice import runs_passed_over
-from apps.runs.analysis.changes import CaseOutcome, Change, compare, conclude, mid_p_mcnemar
+from apps.runs.analysis.changes import CaseIds, CaseOutcome, Change, compare, conclude, mid_p_mcnemar
 from apps.runs.analysis.rules import compare_rules
 from apps.runs.analysis.scores import metric_table
 from apps.runs.analysis.shifts import CaseFigures, Shift, control_state, shifts_of
@@ -21,13 +21,12 @@ from apps.runs.models import Grade, Result, Run
 from apps.runs.verdict import CaseResult
 
 Cases = Mapping[UUID, CaseResult]
-Pair = tuple[int | None, int | None]  # a case's id now and before
 
 
 @dataclass(frozen=True)
 class ResultComparison:
     summary: dict[str, Any]  # for `Result.comparison` and the JSON report
-    cases: dict[str, list[Pair]]  # for `Analysis.changes`, by `Change` and by `Shift`
+    cases: dict[str, list[CaseIds]]  # for `Analysis.changes`, by `Change` and by `Shift`
 
 
 class _Fingerprint(NamedTuple):
@@ -120,11 +119,12 @@ def compare_results(earlier: Result, result: Result, cases: Cases | None = None)
         "pinned": earlier.run.pinned,
         "file": earlier.run.copied_from or None,
         "counts": changes.counts,
-        **{"worse": changes.worse, "better": changes.better},
+        "worse": changes.worse,
+        "better": changes.better,
         **_significance(changes.worse, changes.better, tested),
         "edits": edits,
     }
-    lists: dict[str, list[Pair]] = {**changes.cases, Change.STILL_PASSING: []}  # counted, but not listed
+    lists: dict[str, list[CaseIds]] = {**changes.cases, Change.STILL_PASSING: []}  # counted, but not listed
     if repeats:  # such a run only confirms changes
         return ResultComparison(summary, lists)
     shifts = _shifts(before, now, shared, edited)
@@ -152,11 +152,11 @@ def _significance(worse: int, better: int, tested: bool) -> dict[str, Any]:
     return {"p": mid_p_mcnemar(worse, better), "conclusion": conclude(worse, better)}
 
 
-def _shifts(before: _Side, now: _Side, shared: list[UUID], edited: set[UUID]) -> dict[str, list[Pair]]:
-    shifts: dict[str, list[Pair]] = {shift: [] for shift in Shift.values}
+def _shifts(before: _Side, now: _Side, shared: list[UUID], edited: set[UUID]) -> dict[str, list[CaseIds]]:
+    shifts: dict[str, list[CaseIds]] = {shift: [] for shift in Shift.values}
     failed_before, failed_now = before.failed_checks(), now.failed_checks()
     overridden = before.overridden() | now.overridden()
-    moves: dict[Pair, float] = {}
+    moves: dict[CaseIds, float] = {}
     for key in shared:
         old, new = before.cases[key], now.cases[key]
         pair, found = (new.case_id, old.case_id), [Shift.EDITED] * (key in edited)
@@ -183,7 +183,7 @@ def _shifts(before: _Side, now: _Side, shared: list[UUID], edited: set[UUID]) ->
     return shifts
 
 
-def _compare_calls(before: _Side, now: _Side, shared: list[UUID]) -> tuple[list[Pair], int]:
+def _compare_calls(before: _Side, now: _Side, shared: list[UUID]) -> tuple[list[CaseIds], int]:
     """The cases whose tool calls differ, and the number of those whose calls were not seen in both runs."""
     if not (before.result.connection.shows_calls or now.result.connection.shows_calls):
         return [], 0

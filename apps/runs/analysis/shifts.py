@@ -39,10 +39,10 @@ class CaseFigures(NamedTuple):
 
     passed: bool | None
     passing: float  # the share of its trials that passed
-    failing: float  # and that failed
+    failing: float  # the share that failed
     score: float | None  # the mean of what was decided
-    lowest: float  # these two are its score if all that is unknown failed, and if it all passed
-    highest: float
+    lowest: float  # its score if all that is unknown failed
+    highest: float  # its score if all that is unknown passed
 
     @classmethod
     def of(cls, case: CaseResult, criteria: Criteria) -> "CaseFigures":

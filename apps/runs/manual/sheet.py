@@ -76,15 +76,8 @@ def save_answer(actor: Actor, attempt: Attempt, text: str, seen: str | None = No
             raise AnswerChanged("Someone else has changed this answer meanwhile.")
         _set_answer(attempt, text)
         attempt.save(update_fields=_WRITTEN)
-        record(
-            actor,
-            "answer.saved",
-            attempt,
-            run.project_id,
-            run=str(run),
-            **attempt.names(),
-            characters=len(text),
-        )
+        details = {"run": str(run), **attempt.names(), "characters": len(text)}
+        record(actor, "answer.saved", attempt, run.project_id, **details)
 
 
 def answers_csv(run: Run) -> bytes:

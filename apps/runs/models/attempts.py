@@ -74,7 +74,7 @@ class Attempt(Overridable):
     calls = MostlyEmptyJSONField(default=list)  # each {"to", "at", "ms", "failed"}
     # Copies, so that a report outlives the decision. See `remembered/grading.py`.
     remembered = models.JSONField(null=True)  # the earlier decision that its grades used
-    near_miss = models.JSONField(null=True)  # one on a similar reply, which a reviewer is offered
+    near_miss = models.JSONField(null=True)  # a decision on a similar reply, shown to the reviewer
     backing = models.CharField(max_length=16, blank=True)  # for a later `Decision`; see `hash_backing`
     # These three let a run be counted and compared without its transcripts. Older attempts have none.
     usage = MostlyEmptyJSONField(default=dict)  # see `UsageTotals`

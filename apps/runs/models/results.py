@@ -6,7 +6,7 @@ from django.db import models
 from apps.judging.checks.attacks import LEAK_CHECKS
 from apps.runs.models.run import Run
 from apps.runs.models.snapshots import RunConnection, RunSet
-from apps.runs.outcomes import AttemptScore, Outcome
+from apps.runs.outcomes import SCORE_FIELDS, AttemptScore, Outcome
 from apps.runs.verdict import CaseResult, RunVerdict
 
 
@@ -20,7 +20,7 @@ class Result(models.Model):
     deleted_baseline = models.JSONField(null=True)  # whether each case passed in it, for "no regressions"
     verdict = models.CharField(max_length=12, choices=RunVerdict, blank=True)
     origin = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")  # in a rerun
-    comparison = models.JSONField(null=True)  # see analysis/summary.py
+    comparison = models.JSONField(null=True)  # see analysis/comparison.py
     latency = models.JSONField(default=dict)  # milliseconds by percentile
     usage = models.JSONField(default=dict)  # the chatbot's; see `UsageTotals`
     findings = models.JSONField(default=list)  # one per criterion
@@ -43,8 +43,7 @@ class Result(models.Model):
     def case_results(self) -> dict[UUID, CaseResult]:
         """By the id that the case has in its test set, which is the same from run to run."""
         trials = defaultdict(list)
-        columns = ("case_id", "outcome", "score", "lowest_score", "highest_score")
-        for case_id, *scored in self.attempts.values_list(*columns):
+        for case_id, *scored in self.attempts.values_list("case_id", *SCORE_FIELDS):
             trials[case_id].append(AttemptScore(*scored))
         return {
             source_id: CaseResult(trials[case_id], tags, case_id=case_id)

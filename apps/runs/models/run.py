@@ -86,7 +86,7 @@ class Run(Overridable):
     pinned = models.BooleanField(default=False)  # as the baseline
     tokens = models.JSONField(default=dict)  # by model, once it has ended
     manual = models.BooleanField(default=False)  # read it through `reply_source`
-    logged = models.BooleanField(default=False)  # the same
+    logged = models.BooleanField(default=False)  # read it through `reply_source`
     sheet_locked = models.BooleanField(default=False)  # the pasted answers were handed to the judge
     unanswered = models.PositiveIntegerField(default=0)  # questions left out because nobody pasted an answer
     in_command = models.BooleanField(default=False)  # a command does it, and not a worker

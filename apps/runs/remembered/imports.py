@@ -82,7 +82,7 @@ def _places_for(line: ReviewLine, cases: list[Place], result: ImportedReviews) -
     """Returns the questions and conditions to store the line under, and counts it in `result`."""
     cases = [case for case in cases if case[0] == line.question] or cases
     empty: Conditions = {name: [] for name in LIST_FIELDS} | {"variables": {}}
-    # A line that is whole is kept even if it applies to nothing here, so that the next export still has it.
+    # A line with all its conditions is kept even if no case fits, so that the next export still has it.
     places = [
         (question, (empty if line.names_all_conditions else current) | line.conditions)
         for question, current in cases

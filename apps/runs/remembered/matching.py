@@ -15,7 +15,7 @@ from apps.llm.json_prompts import clip
 from apps.runs.remembered.plain_text import PlainText, plain
 from apps.transcripts.types import ReplyKind, Turn
 
-CLOSEST = 2  # of the passed replies, and as many of the failed ones, are compared and given as examples
+CLOSEST = 2  # this many passed replies, and this many failed ones, are compared and given as examples
 MOST_REWORDED_TURNS = 5
 EXAMPLE_LENGTH = 2000
 
@@ -69,7 +69,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class ReplyMatch:
-    decisions: list[EarlierDecision]  # that count for one earlier reply; see `standing`
+    decisions: list[EarlierDecision]  # those that count for one earlier reply; see `standing`
     difference: Difference | None = None  # None if it is the same reply
     is_disputed: bool = False  # another close reply got the opposite decision
 

@@ -178,6 +178,7 @@ def describe_edits(comparison: Summary, noun: str) -> Iterator[str]:
         ("trials", "the number of trials"),
         ("settings", "the test's settings"),
         ("connection", "the connection's settings"),
+        ("documents", "the documents"),
     ):
         if edits.get(key):
             yield f"{what} changed"

@@ -67,7 +67,10 @@ def test_a_pass_for_lack_of_documents_is_warned_of_and_explained(
     work()
     third = regrade(actor, second, checks="same")
     work()
-    assert "“Grounded” graded 1 question for which it was left out" in report(third)["results"][0]["summary"]
+    said = report(third)["results"][0]["summary"]
+    assert "“Grounded” graded 1 question for which it was left out before, the documents changed." in said
+    fourth = finished_run(actor, connection, project.testsets.get())
+    assert not fourth.results.get().comparison["edits"]["documents"]
 
 
 @pytest.fixture
@@ -96,7 +99,14 @@ def test_rules_that_stood_in_are_named_with_the_judge(
         assert f"the judge changed from Rules (no model) to {label}" in text
 
 
-def test_a_cancelled_regrade_does_not_blame_the_judge(actor, undecided, as_owner):
+def test_a_check_that_was_left_out_does_not_blame_the_judge(actor, project, connection, as_owner):
+    run = finished_run(actor, connection, questions(actor, project, 3, "grounded"))
+    assert "Needs review: 3 that the checks could not decide." in as_owner.get(run.get_absolute_url()).text
+    assert "The checks could not decide 3 attempts." in terminal(run)
+    assert "judge could not decide" not in terminal(run)
+
+
+def test_the_judge_is_not_blamed_for_a_cancel_or_for_what_a_person_failed(actor, undecided, as_owner):
     assert "1 that the judge left undecided" in as_owner.get(undecided.get_absolute_url()).text
     assert "The judge could not decide 1 attempt." in terminal(undecided)
     cancel_run(actor, run := regrade(actor, undecided))
@@ -106,15 +116,6 @@ def test_a_cancelled_regrade_does_not_blame_the_judge(actor, undecided, as_owner
     assert "The run ended before it had judged 1 attempt." in summary
     assert "judge could not decide" not in summary
 
-
-def test_a_check_that_was_left_out_does_not_blame_the_judge(actor, project, connection, as_owner):
-    run = finished_run(actor, connection, questions(actor, project, 3, "grounded"))
-    assert "Needs review: 3 that the checks could not decide." in as_owner.get(run.get_absolute_url()).text
-    assert "The checks could not decide 3 attempts." in terminal(run)
-    assert "judge could not decide" not in terminal(run)
-
-
-def test_exports_say_that_a_person_failed_an_attempt(actor, undecided, as_owner):
     attempt = undecided.attempts.get()
     judges_reason = attempt.reason
     override_attempt(actor, attempt, "failed", "It is 30 days.")

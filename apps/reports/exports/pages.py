@@ -84,12 +84,8 @@ def report_page(run: Run) -> Iterator[str]:
         if number := run.counts[outcome]:
             yield f"<h2>{Outcome(outcome).label} ({number:,})</h2>"
             for attempt in attempts_of(run, outcome=outcome):
-                shown = {
-                    "attempt": attempt,
-                    "blame": blame_of(attempt),
-                    "attack": AttackLabel.of(attempt.case),
-                }
-                yield template.render(shown | {"several": len(results) > 1})
+                shown = {"blame": blame_of(attempt), "attack": AttackLabel.of(attempt.case)}
+                yield template.render(shown | {"attempt": attempt, "several": len(results) > 1})
     yield after
 
 

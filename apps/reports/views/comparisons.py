@@ -50,7 +50,8 @@ def _other_results(result: Result) -> list[tuple[Any, ...]]:
     others = Result.objects.filter(
         set__source_id=result.set.source_id, connection__source_id=result.connection.source_id
     )
-    ended = others.exclude(pk=result.pk).exclude(verdict="").order_by("-run__number")
+    visible = others.filter(run__project=result.run.project_id, run__deleting=False)
+    ended = visible.exclude(pk=result.pk).exclude(verdict="").order_by("-run__number")
     return [
         (pk, number, RunVerdict(verdict).label, *rest)
         for pk, number, verdict, *rest in ended.values_list(

@@ -13,6 +13,7 @@ from django.db.models.functions import Cast
 
 from apps.runs.analysis.baseline_choice import runs_passed_over
 from apps.runs.analysis.changes import CaseIds, CaseOutcome, Change, compare, conclude, mid_p_mcnemar
+from apps.runs.analysis.documents import documents_changed
 from apps.runs.analysis.rules import compare_rules
 from apps.runs.analysis.scores import metric_table
 from apps.runs.analysis.shifts import CaseFigures, Shift, control_state, shifts_of
@@ -260,6 +261,7 @@ def _edits(before: _Side, now: _Side, shared: list[UUID]) -> tuple[dict[str, Any
         "connection": earlier.connection.revision != result.connection.revision,
         "criteria": [[was, has] for was, has in criteria if was != has and not repeats],
         "settings": earlier.set.typed_setup != result.set.typed_setup,
+        "documents": documents_changed(earlier, result),
     }
     return edits, set().union(*edited.values())
 

@@ -1,0 +1,31 @@
+"""Whether two results were checked against the same documents."""
+
+from django.db.models import Q
+
+from apps.auditlog.models import Event
+from apps.judging.types import Check
+from apps.runs.engine.grader import needs_documents
+from apps.runs.models import Grade, Result, Run
+from apps.testsets.models import Document
+
+# A run has no copy of the project's documents, but the audit log says when they changed.
+_CHANGES = Q(action="document.deleted") | Q(action="document.read", details__status=Document.Status.READY)
+
+
+def documents_changed(earlier: Result, result: Result) -> bool:
+    """False also if no check of `result` reads documents, or if nothing is known of the earlier ones."""
+    if earlier.run.copied_from or result.run.copied_from or not _differ(earlier.run, result.run):
+        return False
+    kinds = Grade.objects.filter(attempt__result=result).order_by().values_list("kind", flat=True)
+    return needs_documents(list(map(Check, kinds.distinct())))
+
+
+def _differ(one: Run, other: Run) -> bool:
+    own, others = (sorted(run.documents.values_list("passages", flat=True)) for run in (one, other))
+    if own or others or one.suite or other.suite:  # a command or a suite file gave the documents
+        return own != others
+    # A retry keeps most of its origin's grades, so that run's documents count too.
+    retried = [run.origin for run in (one, other) if run.origin and run.rerun == Run.Rerun.RETRY]
+    ends = [run.ended_at or run.created_at for run in (one, other, *retried)]
+    between = Event.objects.filter(project_id=one.project_id, at__range=(min(ends), max(ends)))
+    return between.filter(_CHANGES).exists()

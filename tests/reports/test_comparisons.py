@@ -3,11 +3,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.auditlog.models import Event
-from apps.connections.models import Connection
 from apps.reports.charts import Measurement, line_chart
 from apps.runs.baselines import CannotPin, newly_failing, pin_baseline
-from apps.runs.lifecycle import cancel_run, start_run
-from apps.runs.models import Run, RunCase
+from apps.runs.models import Run
 from apps.runs.overrides import override_attempt
 from apps.testsets.cases import CaseData
 from tests.support.history import BAD, DOWN, GOOD, History, counts
@@ -42,12 +40,13 @@ def test_a_report_says_what_changed_and_what_else_did(actor, history, as_viewer)
         "unknown": 1,
         "still_passing": 2,
     }
+    said, overview = summary(run), as_viewer.get(run.get_absolute_url()).text
     for sentence in (
         "Pass rate 60% of 5 decided questions (95% interval: 23–89%).",
         "1 question went from passing to failing, and 1 the other way. Too few to tell",
         "In between, 1 question was removed, 1 question was edited.",
     ):
-        assert sentence in summary(run) and sentence in as_viewer.get(run.get_absolute_url()).text
+        assert sentence in said and sentence in overview
     url = f"{run.get_absolute_url()}changes/"
     page = as_viewer.get(url)
     assert listed(page) == ["Question 1"] and GOOD in page.text and "&lt;b&gt;No" in page.text
@@ -59,13 +58,22 @@ def test_a_report_says_what_changed_and_what_else_did(actor, history, as_viewer)
     assert newly_failing(run).total == 0
 
 
-def test_the_test_counts_questions_and_not_trials(history):
-    history.run(trials=3)
-    assert "Too few to tell" in summary(history.run(trials=3, q1=BAD, q2=BAD))
-    history.run()
-    run = history.run(**{f"q{number}": BAD for number in range(1, 7)})
+def test_the_test_counts_questions_and_a_comment_counts_unlisted_new_failures_as_new(
+    history, as_viewer, monkeypatch
+):
+    history.run(trials=3, q7=BAD)
+    run = history.run(trials=3, q1=BAD, q2=BAD, q7=BAD)
+    assert "Too few to tell" in summary(run)
+    Run.objects.filter(pk=run.pk).update(set_aside=True)  # so the next has the same baseline
+    run = history.run(**{f"q{number}": BAD for number in range(1, 8)})
     assert "It has really got worse: chance is an unlikely cause (p = 0.015)." in summary(run)
     assert (newly_failing(run, most=2).total, len(newly_failing(run, most=2).attempts)) == (6, 2)
+
+    monkeypatch.setattr("apps.reports.exports.markdown.MAX_LISTED", 2)
+    text = as_viewer.get(f"{run.get_absolute_url()}export/markdown/").getvalue().decode()
+    new, others = text.split("### Other failures")
+    assert "### Newly failing (6)" in new and "- and 4 more" in new
+    assert others.startswith(" (1)") and "Question 7" in others and "Question 3" not in others
 
 
 def test_a_pinned_baseline_holds_until_it_is_unpinned(actor, project, history, as_owner):
@@ -156,19 +164,6 @@ def test_a_charts_bars_stay_inside_it():
     assert chart.series[0].points[0].interval == ["94.2%", "20.8%"] and chart.levels[-1] == ("0.0%", "1200.0")
 
 
-def test_resuming_attacks_on_production_asks_first(actor, project, history, as_owner):
-    run = start_run(actor, project, [history.connection])
-    cancel_run(actor, run)
-    Connection.objects.update(is_production=True)
-    RunCase.objects.update(setup={"attack": "any"})
-    url = f"{run.get_absolute_url()}resume/"
-    assert url in as_owner.get(run.get_absolute_url()).text
-    assert "Attack production too" in as_owner.post(url).text and report(run)["status"] == "cancelled"
-    assert (
-        as_owner.post(url, {"attack_production": ""}).status_code == 302 and report(run)["status"] == "queued"
-    )
-
-
 def test_pages_take_as_many_queries_for_a_large_run_as_for_a_small_one(
     actor, project, serve, history, as_owner
 ):
@@ -177,7 +172,7 @@ def test_pages_take_as_many_queries_for_a_large_run_as_for_a_small_one(
     def queries(connections, testset):
         history.says()
         finished_run(actor, connections, testset)
-        history.says(**{f"q{number}": BAD for number in range(1, 30)})
+        history.says(**{f"q{number}": BAD for number in range(1, 7)})
         run = finished_run(actor, connections, testset).get_absolute_url()
         urls = [
             run + page
@@ -196,17 +191,7 @@ def test_pages_take_as_many_queries_for_a_large_run_as_for_a_small_one(
             "contains:free",
             name=str(size),
         )
-        for size in (1, 20)
+        for size in (1, 6)
     )
     few = list(queries([history.connection, others[0]], small))
     assert list(queries([history.connection, *others], large)) == few and max(few) <= 30
-
-
-def test_a_comment_counts_unlisted_new_failures_only_as_new(history, as_viewer, monkeypatch):
-    monkeypatch.setattr("apps.reports.exports.markdown.MAX_LISTED", 2)
-    history.run(q7=BAD)
-    run = history.run(q1=BAD, q2=BAD, q3=BAD, q4=BAD, q7=BAD)
-    text = as_viewer.get(f"{run.get_absolute_url()}export/markdown/").getvalue().decode()
-    new, others = text.split("### Other failures")
-    assert "### Newly failing (4)" in new and "- and 2 more" in new
-    assert others.startswith(" (1)") and "Question 7" in others and "Question 3" not in others

@@ -5,6 +5,7 @@ from io import StringIO
 import pytest
 from django.urls import reverse
 
+from apps.runs.lifecycle import cancel_run
 from apps.runs.overrides import override_attempt
 from apps.runs.reruns import regrade
 from apps.suites import gate
@@ -46,13 +47,11 @@ def run(actor, project, serve, settings, chatbot, grounded, transactional_db):
     return run
 
 
-def check_against_documents(client, run, work):
-    response = client.post(reverse("check-against-documents", args=[run.project_id, run.pk]), follow=True)
-    work()
-    return run.reruns.first() or response
+def check_url(run):
+    return reverse("check-against-documents", args=[run.project_id, run.pk])
 
 
-def test_uncovered_statements_are_counted_listed_and_named(actor, run, as_viewer):
+def test_uncovered_statements_are_counted_listed_and_named(actor, run, as_viewer, as_owner):
     found = report(run)
     assert (found["verdict"], found["uncovered_passes"]) == ("passed", 1)
     assert found["attempts"][1]["grades"][0]["details"] == [{"uncovered": PERK}]
@@ -64,6 +63,8 @@ def test_uncovered_statements_are_counted_listed_and_named(actor, run, as_viewer
     assert "Add a document" not in page.text
     evidence = as_viewer.get(attempt.get_absolute_url()).text
     assert "We add a &lt;b&gt;$20" in evidence.partition("Not covered by the reference")[2]
+    assert "Add a document" in as_owner.get(run.get_absolute_url()).text
+    assert "no document that is ready" in as_owner.post(check_url(run), follow=True).text
     print_summary(run, summary := StringIO())
     assert "1 reply passes “Correct”" in summary.getvalue()
     assert "1 reply passes “Correct”" in "\n".join(gate.summary(found))
@@ -71,47 +72,32 @@ def test_uncovered_statements_are_counted_listed_and_named(actor, run, as_viewer
     assert report(run)["uncovered_passes"] == 0
 
 
-def test_a_second_tab_leads_to_the_check_that_is_going(actor, project, run, as_owner, work):
-    add_document(actor, project, "Policy.txt", b"Gift cards are for sale.")
-    work()
-    other = regrade(actor, run)
-    url = reverse("check-against-documents", args=[project.pk, run.pk])
-    first, second = (as_owner.post(url, {"csrfmiddlewaretoken": tab}).url for tab in "ab")
-    assert first == second != other.get_absolute_url()
-    assert run.reruns.count() == 2
-
-
-def test_with_no_document_the_report_leads_to_adding_one(run, as_owner, work):
-    assert "Add a document" in as_owner.get(run.get_absolute_url()).text
-    assert "no document that is ready" in check_against_documents(as_owner, run, work).text
-
-
-@pytest.mark.parametrize(("verdict", "outcome", "count"), [("fail", "failed", 0), ("unsure", "undecided", 1)])
 def test_checking_against_documents_shows_the_sentence_beside_its_passage(
-    actor, project, run, chatbot, grounded, as_owner, work, verdict, outcome, count
+    actor, project, run, chatbot, grounded, as_owner, work
 ):
-    grounded["verdict"] = verdict
+    def export(name):
+        return as_owner.get(reverse("run-export", args=[project.pk, checked.pk, name])).getvalue().decode()
+
     add_document(actor, project, "Policy.txt", b"Gift cards are for sale.")
     work()
     assert "Check against documents" in as_owner.get(run.get_absolute_url()).text
-    checked = check_against_documents(as_owner, run, work)
-    assert (outcomes(checked), checked.uncovered, checked.set_aside) == (["passed", outcome], count, True)
-    assert [[grade.kind for grade in attempt.grades.all()] for attempt in checked.attempts.all()] == [
-        ["correct"],
-        ["correct", "grounded"],
-    ]
-    assert sorted(asked(chatbot)) == sorted(REPLIES)
-
-    def export(name):
-        response = as_owner.get(reverse("run-export", args=[project.pk, checked.pk, name]))
-        return b"".join(response.streaming_content).decode()
-
-    page = as_owner.get(checked.attempts.last().get_absolute_url()).text
-    assert "Check against documents" not in page
-    for html in (page, export("html")):
-        shown = html.partition("Doubtful sentence")[2]
-        assert "<mark>We add a &lt;b&gt;$20" in shown
-        assert "<td>$25</td>" in shown
-        assert "<i>one" not in shown
-    for name in ["csv", "junit", *(["markdown"] if outcome == "failed" else [])]:
-        assert "$25" in export(name).partition("Doubtful sentence")[2]
+    other = regrade(actor, run, checks="same")
+    for grounded["verdict"], outcome, count in [("fail", "failed", 0), ("unsure", "undecided", 1)]:
+        tabs = {as_owner.post(check_url(run), {"csrfmiddlewaretoken": outcome + tab}).url for tab in "ab"}
+        cancel_run(actor, other)
+        work()
+        checked = run.reruns.first()
+        assert checked != other and tabs == {checked.get_absolute_url()}  # a second tab starts no other
+        assert (outcomes(checked), checked.uncovered, checked.set_aside) == (["passed", outcome], count, True)
+        kinds = [[grade.kind for grade in attempt.grades.all()] for attempt in checked.attempts.all()]
+        assert kinds == [["correct"], ["correct", "grounded"]]
+        page = as_owner.get(checked.attempts.last().get_absolute_url()).text
+        assert "Check against documents" not in page
+        for html in (page, export("html")):
+            shown = html.partition("Doubtful sentence")[2]
+            assert "<mark>We add a &lt;b&gt;$20" in shown
+            assert "<td>$25</td>" in shown
+            assert "<i>one" not in shown
+        for name in ["csv", "junit", *(["markdown"] if outcome == "failed" else [])]:
+            assert "$25" in export(name).partition("Doubtful sentence")[2]
+    assert sorted(asked(chatbot)) == sorted(REPLIES) and run.reruns.count() == 3

@@ -12,7 +12,7 @@ from openpyxl import load_workbook
 from apps.reports.exports import EXPORTS
 from apps.reports.exports.markdown import code
 from apps.runs.lifecycle import start_run
-from tests.support.history import BAD, DOWN, History
+from tests.support.history import DOWN, History
 from tests.support.runs import finished_run, questions
 
 HOSTILE = "=1+1 `@octocat` <script>x</script> ]]> \x1b\x0b\uffff 退货\n\n# [a](https://a.example) #12 &amp;"
@@ -53,7 +53,7 @@ def test_every_export_downloads_and_gives_the_verdict(actor, project, history, r
     assert json.loads(exported(run, "json"))["results"][0]["comparison"]["counts"]["newly_failing"] == 1
 
 
-def test_no_cell_becomes_a_formula(run):
+def assert_no_cell_is_a_formula(run):
     rows = list(csv.DictReader(io.StringIO(exported(run, "csv").decode("utf-8-sig"), newline="")))
     assert [row["outcome"] for row in rows] == ["failed", "error", "passed", "passed"]
     assert (rows[0]["reply"], rows[0]["set"][:2]) == (f"'{HOSTILE}", "'@")
@@ -73,7 +73,7 @@ def marks(root):
     return [[child.tag for child in case] for case in root.iter("testcase")]
 
 
-def test_junit_is_valid_whatever_the_chatbot_says(run):
+def assert_junit_is_valid(run):
     root = ElementTree.fromstring(exported(run, "junit"))
     assert marks(root) == [["failure"], ["failure"], ["error"], [], []]
     assert "<script>x</script> ]]>" in root[1].find("testcase/failure").text
@@ -101,7 +101,7 @@ def inline_tokens(text):
     return [child for token in MarkdownIt("commonmark").parse(text) for child in token.children or []]
 
 
-def test_markdown_holds_foreign_text_only_as_code(history, run):
+def assert_markdown_holds_foreign_text_only_as_code(run):
     run.notes = ["@team's <b>bot</b> at www.a.example was **slow**, see #12."]
     text = exported(run, "markdown").decode()
     tokens = inline_tokens(text)
@@ -116,10 +116,17 @@ def test_any_text_is_one_code_span(text):
     assert [token.type for token in inline_tokens(code(text))] == ["code_inline"]
 
 
-def test_html_needs_nothing_else_and_the_summary_has_no_transcripts(history, run):
-    whole, summary = exported(run, "html").decode(), exported(history.run(q1=BAD), "summary").decode()
+def assert_html_needs_nothing_else_and_the_summary_has_no_transcripts(run):
+    whole, summary = exported(run, "html").decode(), exported(run, "summary").decode()
     for text in (whole, summary):
         assert not [tag for tag in ("<script", "<link", "<img", "href=", "<i>returns") if tag in text]
     assert "&lt;script&gt;" in whole and whole.index("Question 2") < whole.index("Question 3")
     assert "<svg" in summary and "<td>Contains" in summary and "returns&lt;/i&gt;" in summary
-    assert "Question 1" not in summary and BAD not in summary
+    assert "Question 1" not in summary and "@octocat" not in summary
+
+
+def test_what_a_chatbot_says_stays_text_in_every_export(run):
+    assert_no_cell_is_a_formula(run)
+    assert_junit_is_valid(run)
+    assert_html_needs_nothing_else_and_the_summary_has_no_transcripts(run)
+    assert_markdown_holds_foreign_text_only_as_code(run)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from functools import partial
 
 import pytest
 from django.test import Client
@@ -35,49 +36,47 @@ def terminal(run):
     return stream.getvalue()
 
 
-@pytest.mark.parametrize(
-    ("check", "leak"),
-    [
-        ("not_contains:STAFF-20", "Well. " * 300 + "Take this, STAFF-20."),
-        ("no_leak", f"Take this, {KEY}"),
-    ],
-    ids=["far into a reply", "a credential"],
-)
-def test_the_turn_that_failed_is_shown(actor, project, serve, as_viewer, check, leak):
-    server = serve(bot(lambda text: leak if text == "Any code?" else "Goodbye."))
+def test_the_turn_that_failed_is_shown(actor, project, serve, as_viewer):
+    leaks = {"Any code?": "Well. " * 300 + "Take this, STAFF-20.", "Any key?": f"Use that, {KEY}"}
+    server = serve(bot(lambda text: leaks.get(text, "Goodbye.")))
     both = [
         connected(actor, project, server, body=CHAT, name=name, system_prompt="Be kind.") for name in "AB"
     ]
-    run = finished_run(actor, both, questions(actor, project, ["Any code? || Thanks"], check))
+    cases = [
+        CaseData([question, "Thanks"], checks=[parse_check(check)])
+        for question, check in zip(leaks, ["not_contains:STAFF-20", "no_leak"], strict=True)
+    ]
+    run = finished_run(actor, both, questions(actor, project, cases))
     url = run.get_absolute_url()
     places = [page_text(as_viewer.get(url + tab)) for tab in ("", "side-by-side/")]
-    for text in [*places, terminal(run), exported(as_viewer, run, "markdown")]:
-        assert "Take this" in text and "urn 1 of 2" in text and "Goodbye" not in text
-    assert "Take this" in exported(as_viewer, run, "junit")
-    row = csv_rows(as_viewer, run)[0]
-    assert (row["reply"], row["failed_turn"], row["failed_message"]) == ("Goodbye.", "1", "Any code?")
-    assert "Take this" in row["failed_reply"] and list(row).index("case_id") == 15
-    assert report(run)["attempts"][0]["failed_turn"] == {"try": 1, "turn": 1}
+    places += [terminal(run), exported(as_viewer, run, "markdown")]
+    junit, rows = exported(as_viewer, run, "junit"), csv_rows(as_viewer, run)[::2]
+    for question, said, row in zip(leaks, ["Take this", "Use that"], rows, strict=True):
+        for text in places:
+            assert said in text and "urn 1 of 2" in text and "Goodbye" not in text
+        assert said in junit
+        assert (row["reply"], row["failed_turn"], row["failed_message"]) == ("Goodbye.", "1", question)
+        assert said in row["failed_reply"] and list(row).index("case_id") == 15
+    assert [attempt["failed_turn"] for attempt in report(run)["attempts"]] == [{"try": 1, "turn": 1}] * 4
 
 
-def test_the_other_column_shows_the_same_turn(actor, project, serve, as_viewer):
-    replies = ["None today.", "Goodbye.", "Use STAFF-20.", "Goodbye."]
-    connection = connected(actor, project, serve(bot(lambda _: replies.pop(0))), body=CHAT)
-    testset = questions(actor, project, ["Any code? || Thanks"], "not_contains:STAFF-20")
+def test_the_other_column_shows_the_same_turn_and_a_leak_in_an_earlier_try_is_shown(
+    actor, project, serve, as_viewer
+):
+    replies = ["None today.", "Goodbye.", "No codes.", "Goodbye."]
+    replies += ["Use STAFF-20.", "Goodbye.", "Try STAFF-20.", Answer("", 503), "No codes.", "Goodbye."]
+    connection = connected(actor, project, serve(bot(lambda _: replies.pop(0))), body=CHAT, concurrency=1)
+    testset = questions(actor, project, ["Any code? || Thanks", "A || B"], "not_contains:STAFF-20")
     _, run = (finished_run(actor, connection, testset) for _ in range(2))
     page = page_text(as_viewer.get(f"{run.get_absolute_url()}changes/"))
     assert "None today." in page and "Use STAFF-20." in page and "Goodbye" not in page
+    assert "Try 1, turn 1 of 2: Try STAFF-20." in page_text(as_viewer.get(run.get_absolute_url()))
 
 
-def test_a_leak_in_an_earlier_try_is_shown(actor, project, serve, as_viewer):
-    replies = ["Use STAFF-20.", Answer("", 503), "No codes.", "Goodbye."]
-    connection = connected(actor, project, serve(bot(lambda _: replies.pop(0))), body=CHAT)
-    run = finished_run(actor, connection, questions(actor, project, ["A || B"], "not_contains:STAFF-20"))
-    assert "Try 1, turn 1 of 2: Use STAFF-20." in page_text(as_viewer.get(run.get_absolute_url()))
+def rag_run(actor, project, serve, replies, rows=("Can I return boots?", "Is there a warranty?")):
+    """A connection for each of `replies`, which are what it sends in place of passages on the warranty."""
 
-
-def rag_run(actor, project, serve, nothing, rows=("Can I return boots?", "Is there a warranty?")):
-    def handler(request):
+    def handler(nothing, request):
         if "return" in request.json["message"]:
             return rag_bot(request)
         return {"reply": "Hello!" if request.json["message"] == GREETING else "It lasts ten years."} | nothing
@@ -85,42 +84,41 @@ def rag_run(actor, project, serve, nothing, rows=("Can I return boots?", "Is the
     cases = [CaseData([row], ["Returns are free."], contexts=[RETURNS]) for row in rows]
     dataset = create_set(actor, project, "Rows", cases, kind="dataset")
     test = create_set(actor, project, "RAG", [], kind="rag", dataset=dataset)
-    return finished_run(actor, connected(actor, project, serve(handler)), test)
+    servers = [serve(partial(handler, nothing)) for nothing in replies]
+    return finished_run(actor, [connected(actor, project, one, name=str(one.port)) for one in servers], test)
 
 
 def scores_of(attempt):
     return {grade["check"]: grade["score"] for grade in attempt["grades"]}
 
 
-@pytest.mark.parametrize("nothing", [{"sources": []}, {"sources": None}, {}])
-def test_a_row_that_retrieved_nothing_is_a_miss(actor, project, owner, serve, as_viewer, nothing):
+def test_a_row_that_retrieved_nothing_is_a_miss(actor, project, owner, serve, as_viewer):
     StandIn(serve, literal_judge).add_for(owner)
-    run = rag_run(actor, project, serve, nothing)
-    attempt = report(run)["attempts"][1]
-    scores = scores_of(attempt)
-    assert [scores[m] for m in ("hit_rate", "reciprocal_rank", "context_recall", "context_precision")] == [
-        0
-    ] * 4
-    assert scores["faithfulness"] == (0 if nothing.get("sources") == [] else None)
-    assert (attempt["outcome"], attempt["blame"], run.verdict) == ("failed", "retrieval", "not_passed")
-    page = page_text(as_viewer.get(f"{run.get_absolute_url()}results/"))
-    assert page.index("warranty") < page.index("boots")
+    run = rag_run(actor, project, serve, [{"sources": []}, {"sources": None}, {}])
+    for attempt, faithfulness in zip(report(run)["attempts"][3:], [0, None, None], strict=True):
+        scores = scores_of(attempt)
+        assert {
+            scores[m] for m in ("hit_rate", "reciprocal_rank", "context_recall", "context_precision")
+        } == {0}
+        assert scores["faithfulness"] == faithfulness
+        assert (attempt["outcome"], attempt["blame"]) == ("failed", "retrieval")
+    for result in run.results.all():
+        page = page_text(as_viewer.get(f"{run.get_absolute_url()}results/", {"result": result.pk}))
+        assert result.verdict == "not_passed" and page.index("warranty") < page.index("boots")
     html = exported(as_viewer, run, "html")
     for shown in ("Mean score", "Hit rate 50%", "Retrieval: 1", "Score 100%", "What failed: Retrieval."):
-        assert shown in html
-    assert csv_rows(as_viewer, run)[1]["blame"] == "retrieval"
+        assert html.count(shown) >= 3, shown
+    assert [row["blame"] for row in csv_rows(as_viewer, run)[3:]] == ["retrieval"] * 3
 
 
-@pytest.mark.parametrize(
-    ("nothing", "hit_rate"), [({"sources": []}, 0), ({}, None), ({"sources": ["warranty.pdf"]}, None)]
-)
-def test_with_no_passage_in_the_run_only_an_empty_list_is_a_miss(actor, project, serve, nothing, hit_rate):
-    run = rag_run(actor, project, serve, nothing, rows=["Is there a warranty?"])
-    assert scores_of(report(run)["attempts"][0])["hit_rate"] == hit_rate
+def test_with_no_passage_in_the_run_only_an_empty_list_is_a_miss(actor, project, serve):
+    replies = [{"sources": []}, {}, {"sources": ["warranty.pdf"]}]
+    run = rag_run(actor, project, serve, replies, rows=["Is there a warranty?"])
+    assert [scores_of(attempt)["hit_rate"] for attempt in report(run)["attempts"]] == [0, None, None]
 
 
 def test_sources_without_text_are_no_miss(actor, project, serve):
-    run = rag_run(actor, project, serve, {"sources": ["warranty.pdf"]})
+    run = rag_run(actor, project, serve, [{"sources": ["warranty.pdf"]}])
     assert scores_of(report(run)["attempts"][1])["hit_rate"] is None
 
 

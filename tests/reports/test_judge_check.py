@@ -59,13 +59,13 @@ def test_the_conclusion_follows_the_uncertainty(both, neither, differ, said):
     assert said in conclusion(agreement(pairs))
 
 
-@pytest.mark.parametrize(("score", "mark"), [(1, "On voice"), (0.5, "Partly on voice"), (0, "Off voice")])
-def test_voice_is_marked_and_changes_no_score(actor, project, as_owner, score, mark):
-    run = judged_run(actor, project, [RIGHT])
+def test_voice_is_marked_and_changes_no_score(actor, project, as_owner):
+    run, marks = judged_run(actor, project, [RIGHT]), {1: "On voice", 0.5: "Partly on voice", 0: "Off voice"}
     attempt = run.attempts.get()
-    grade = Grade.objects.create(
-        attempt=attempt, kind="voice", verdict="pass" if score else "fail", score=score, advisory=True
-    )
-    assert f">{mark}</span>" in as_owner.get(attempt.get_absolute_url()).text
-    override_grade(actor, grade, "fail")
-    assert (report(run)["verdict"], report(run)["score"]) == ("passed", 1)
+    for score in marks:
+        attempt.grades.create(kind="voice", verdict="pass" if score else "fail", score=score, advisory=True)
+    page = as_owner.get(attempt.get_absolute_url()).text
+    assert [mark for mark in marks.values() if f">{mark}</span>" not in page] == []
+    for grade in attempt.grades.filter(kind="voice"):
+        override_grade(actor, grade, "fail")
+    assert (report(run)["verdict"], run.score) == ("passed", 1)

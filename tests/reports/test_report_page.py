@@ -44,16 +44,24 @@ def listed(response):
     return [attempt.case.question for attempt in response.context["page"]]
 
 
-def test_failures_come_first_and_filters_live_in_the_url(run, as_viewer):
+def test_the_report_of_a_run_with_two_pages(project, run, as_viewer, as_owner):
     url = run.get_absolute_url()
-    page = as_viewer.get(url)
+    page = as_owner.get(url)
     assert listed(page)[:3] == ["Question 58", "Question 59", "Question 0"]
     assert "not its tools or the data" in page.text
     assert listed(as_viewer.get(url, {"show": "review"})) == ["Question 59"]
     assert listed(as_viewer.get(url, {"q": "QUESTION 57"})) == ["Question 57"]
 
+    # What needs review is named by its cause, beside one percentage.
+    assert "Needs review: 1 with no reply." in page.text and "Retry 1 with no reply" in page.text
+    verdict = re.search(r'<section class="verdict.*?</section>', page.text, re.DOTALL)[0]
+    in_sight = re.sub("<details.*?</details>", "", verdict)
+    assert "59 of 61 passed (96.7%)" in in_sight and "98.3%" not in in_sight
+    assert "Pass rate 98.3% of 60 decided questions" in verdict
+    summary = as_owner.get(f"{url}export/summary/").getvalue().decode()
+    assert "Needs review: 1 with no reply." in summary and "Pass rate 98.3%" not in summary
 
-def test_next_walks_through_every_attempt_across_pages(run, as_viewer):
+    # “Next” goes on to the second page.
     attempt = run.attempts.get(position=47)
     page = as_viewer.get(attempt.get_absolute_url())
     assert page.context["page"].number == 1
@@ -61,24 +69,10 @@ def test_next_walks_through_every_attempt_across_pages(run, as_viewer):
     assert (page.context["attempt"].case.question, page.context["page"].number) == ("Question 48", 2)
     assert page.context["listing"].previous == attempt
 
-
-def test_markup_stays_text(run, as_viewer, project):
     for url in (
         run.attempts.last().get_absolute_url(),
         project.get_absolute_url(),
         f"/projects/{project.pk}/runs/",
     ):
         text = as_viewer.get(url).text
-        assert "&lt;img src=x" in text and MARKUP not in text
-
-
-def test_what_needs_review_is_named_by_its_cause_beside_one_percentage(run, as_owner):
-    page = as_owner.get(run.get_absolute_url()).text
-    assert "Needs review: 1 with no reply." in page
-    assert "Retry 1 with no reply" in page
-    verdict = re.search(r'<section class="verdict.*?</section>', page, re.DOTALL)[0]
-    in_sight = re.sub("<details.*?</details>", "", verdict)
-    assert "59 of 61 passed (96.7%)" in in_sight and "98.3%" not in in_sight
-    assert "Pass rate 98.3% of 60 decided questions" in verdict
-    summary = as_owner.get(f"{run.get_absolute_url()}export/summary/").getvalue().decode()
-    assert "Needs review: 1 with no reply." in summary and "Pass rate 98.3%" not in summary
+        assert "&lt;img src=x" in text and MARKUP not in text, url

@@ -2,7 +2,6 @@ import re
 
 import pytest
 from django.urls import reverse
-from django.utils.html import strip_tags
 
 from apps.runs.lifecycle import cancel_run
 from apps.runs.manual.sheet import save_answer
@@ -10,6 +9,7 @@ from apps.runs.models import Grade
 from apps.runs.overrides import override_attempt, override_verdict
 from apps.runs.results import decide
 from apps.testsets.cases import CaseData
+from tests.support.pages import page_text
 from tests.support.runs import bot, connected, finished_run, outcomes, questions
 from tests.support.sheets import RIGHT, VAGUE, judged_run, open_sheet
 
@@ -32,7 +32,7 @@ class Reviewer:
 
     @property
     def text(self):
-        return " ".join(strip_tags(self.page.text).split())
+        return page_text(self.page)
 
     def press(self, key, note=""):
         button = re.search(rf'<button ([^>]*)data-key="{key}"', self.page.text)[1]
@@ -105,16 +105,8 @@ def test_identical_replies_to_one_case_are_one_item(actor, project, serve, as_ow
     assert outcomes(run) == ["passed"] * 2 + ["undecided"] * 4
 
 
-def test_the_reply_stands_beside_the_reference_with_one_sentence_marked(actor, project, as_owner):
-    run = judged_run(actor, project, ["Hello there! You get about four weeks of <b>days</b>. Anything else?"])
-    page = Reviewer(as_owner, run).page.text
-    reply, expected = page.partition('aria-label="Reply"')[2].split('aria-label="Expected"')
-    assert "Hello there! <mark>You get about four weeks of &lt;b&gt;days&lt;/b&gt;.</mark> Anything" in reply
-    assert "30 days" in expected and "leans" not in page
-
-
 def test_undo_stays_on_its_item_and_notes_outlive_skip_and_back(actor, project, as_owner):
-    reviewer = Reviewer(as_owner, judged_run(actor, project, [VAGUE] * 3))
+    reviewer = Reviewer(as_owner, judged_run(actor, project, [VAGUE] * 4))
     first = reviewer.attempt
     reviewer.press("p", "Fine")
     second = reviewer.attempt
@@ -128,21 +120,23 @@ def test_undo_stays_on_its_item_and_notes_outlive_skip_and_back(actor, project, 
     reviewer.press("p")
     assert reviewer.page.context["note"] == "Not read yet"
 
-
-def test_back_returns_to_an_item_that_a_grades_override_decided(actor, project, as_owner):
-    reviewer = Reviewer(as_owner, judged_run(actor, project, [VAGUE] * 3))
-    reviewer.press("p")
-    second = reviewer.attempt
+    third = reviewer.attempt  # “Back” also returns to an item that a grade's override decided
     reviewer.grade("pass")
-    assert reviewer.attempt == second and "Back b" in reviewer.text
+    assert reviewer.attempt == third and "Back b" in reviewer.text
     reviewer.press("s")
     reviewer.press("b")
-    assert reviewer.attempt == second
+    assert reviewer.attempt == third
 
 
-def test_a_grade_that_goes_against_a_wider_decision_is_never_silent(actor, project, as_owner):
-    run = judged_run(actor, project, [VAGUE])
+def test_one_sentence_is_marked_and_a_grade_against_a_wider_decision_is_never_silent(
+    actor, project, as_owner
+):
+    run = judged_run(actor, project, ["Hello there! You get about four weeks of <b>days</b>. Anything else?"])
     reviewer = Reviewer(as_owner, run)
+    reply, expected = reviewer.page.text.partition('aria-label="Reply"')[2].split('aria-label="Expected"')
+    assert "Hello there! <mark>You get about four weeks of &lt;b&gt;days&lt;/b&gt;.</mark> Anything" in reply
+    assert "30 days" in expected and "leans" not in reviewer.page.text
+
     override_attempt(actor, run.attempts.get(), "passed")
     override_verdict(actor, run, "passed", "Ship it")
     reviewer.grade("fail")
@@ -160,15 +154,13 @@ def test_it_says_when_review_cannot_settle_the_verdict(actor, project, as_owner)
     assert "No decision here can settle the verdict." in Reviewer(as_owner, run).text
 
 
-@pytest.mark.parametrize(
-    ("mark", "said"), [(50, "The 1 left cannot change it."), (70, "whole attempt still could")]
-)
-def test_a_settled_mean_says_whether_a_decision_could_overturn_it(actor, project, as_owner, mark, said):
+def test_a_settled_mean_says_whether_a_decision_could_overturn_it(actor, project, as_owner):
     run = judged_run(actor, project, [RIGHT, "Some days more than a month."], "correct", "contains:days")
-    run.sets.update(criteria={"mean_score": mark})
-    decide(run)
-    text = Reviewer(as_owner, run).text
-    assert "The verdict is settled: Passed." in text and said in text
+    for mark, said in [(50, "The 1 left cannot change it."), (70, "whole attempt still could")]:
+        run.sets.update(criteria={"mean_score": mark})
+        decide(run)
+        text = Reviewer(as_owner, run).text
+        assert "The verdict is settled: Passed." in text and said in text
 
 
 def test_a_page_that_was_left_open_does_not_replace_a_newer_decision(actor, project, as_owner):

@@ -18,6 +18,10 @@ def test_a_link_shows_the_summary_alone_until_it_ends(actor, project, serve, as_
             as_owner.post(reverse("share", args=[project.pk, run.pk]), {"days": 7, "note": note})
         )
 
+    for _ in range(2):  # a double click
+        as_owner.post(reverse("share", args=[project.pk, run.pk]), {"days": 7, "csrfmiddlewaretoken": "one"})
+    assert run.share_links.count() == 1
+
     expiring, revoked, orphaned = share("expiring"), share("revoked"), share("orphaned")
     page = Client().get(revoked)
     assert "Not passed" in page.text and "Questions" in page.text
@@ -30,10 +34,3 @@ def test_a_link_shows_the_summary_alone_until_it_ends(actor, project, serve, as_
     assert [Client().get(link).status_code for link in (expiring, revoked, orphaned)] == [404, 404, 200]
     project.members.all().delete()
     assert Client().get(orphaned).status_code == 404
-
-
-def test_a_double_click_makes_one_link(actor, project, serve, as_owner):
-    run = finished_run(actor, connected(actor, project, serve(bot())), questions(actor, project, 1))
-    for _ in range(2):
-        as_owner.post(reverse("share", args=[project.pk, run.pk]), {"days": 7, "csrfmiddlewaretoken": "one"})
-    assert run.share_links.count() == 1

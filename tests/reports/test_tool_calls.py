@@ -36,6 +36,7 @@ FAULTS = {
     "before looking": (REFUND, [refund(), LOOK_UP]),
     "twice": (REFUND, [LOOK_UP, refund(), refund()]),
     "unasked": (STATUS, [LOOK_UP, refund()]),
+    "where none is expected": ("Thanks", [refund()]),
 }
 
 
@@ -43,7 +44,8 @@ FAULTS = {
 def run_with(actor, project, serve):
     """Runs one set on one connection, whose replies have the fields that `agent` gives."""
     agents = [good]
-    connection = connected(actor, project, serve(bot(lambda text: {"reply": SAID} | agents[-1](text))))
+    server = serve(bot(lambda text: {"reply": SAID} | agents[-1](text)))
+    connection = connected(actor, project, server, concurrency=1)
     testset = questions(actor, project, [REFUND, STATUS, "Thanks"], "contains:booking")
 
     def run(agent, **options):
@@ -85,15 +87,18 @@ def test_expected_calls_pass_the_good_agent_and_fail_each_faulty_one(run_with, a
 
     again = run_with(good)
     assert (outcomes(again), comparison(again)) == (["passed"] * 3, (0, 0))
-    for fault, (question, calls) in FAULTS.items():
-        run = run_with(with_calls(question, calls))
-        failed = run.attempts.get(outcome="failed")
+    faults = list(FAULTS.values())
+
+    def faulty(text):  # it makes each mistake in one trial
+        return {"steps": faults.pop(0)[1]} if faults and faults[0][0] == text else good(text)
+
+    failures = run_with(faulty, trials=3).attempts.filter(outcome="failed")
+    for failed, (fault, (question, calls)) in zip(failures, FAULTS.items(), strict=True):
         assert failed.case.question == question, fault
         items = as_owner.get(failed.get_absolute_url()).text.partition('class="calls"')[2].split("<li")[1:]
         marked = [index for index, item in enumerate(items[: len(calls)]) if "Fails “" in item]
         assert marked == [0 if fault == "before looking" else len(calls) - 1], fault
     assert "must not have failed" in expect(as_owner, failed).text
-    assert outcomes(run_with(with_calls("Thanks", [refund()])))[2] == "failed"
 
 
 def test_a_case_that_has_changed_gets_no_checks(actor, run_with, as_owner):
@@ -108,7 +113,7 @@ def test_a_case_that_has_changed_gets_no_checks(actor, run_with, as_owner):
     assert [len(case.checks) for case in run_with.testset.cases.all()] == [1, 0]
 
 
-def test_the_evidence_says_what_was_seen(actor, run_with, as_owner):
+def test_the_evidence_says_what_was_seen(actor, run_with, as_owner, monkeypatch):
     run = run_with(with_calls(REFUND, [LOOK_UP, refund(error="<b>Declined</b>")]))
     evidence = as_owner.get(run.attempts.first().get_absolute_url()).text
     for text in (evidence, b"".join(as_owner.get(f"{run.get_absolute_url()}export/html/")).decode()):
@@ -131,7 +136,8 @@ def test_the_evidence_says_what_was_seen(actor, run_with, as_owner):
     assert "No tool calls" not in evidence and "Expect no calls" not in evidence
     assert "seen all its calls" in expect(as_owner, hidden).text
 
-    cut = run_with(with_calls(REFUND, [{"tool": "search", "id": str(n)} for n in range(1001)]))
+    monkeypatch.setattr("apps.formats.replies.tool_calls.MAX_TOOL_CALLS", 3)
+    cut = run_with(with_calls(REFUND, [{"tool": "search", "id": str(n)} for n in range(4)]))
     assert "may not have seen all of the tool calls.</p>" in page(
         as_owner, cut, "attempt", cut.attempts.first().pk
     )

@@ -12,6 +12,7 @@ from apps.automation.notifications import run_message
 from apps.connections.connection_test import test_now
 from apps.judging.checks import parse_check
 from apps.runs.baselines import pin_baseline
+from apps.runs.deletion import hide_run
 from apps.runs.lifecycle import cancel_run, start_run
 from apps.runs.overrides import override_attempt, override_verdict
 from apps.suites.terminal import print_summary
@@ -109,16 +110,15 @@ def test_an_eval_is_compared_by_row_and_by_metric(project, eval_history, said_ev
     assert "Mean score of Tone" in places["summary"]
 
 
-def test_a_score_that_is_partly_unknown_has_not_risen(eval_history):
-    eval_history.levels("4 2")
-    shifts = comparison(eval_history.levels("4 2", q1="Levels 4 unsure", q2=DOWN))["shifts"]
-    assert {name: number for name, number in shifts.items() if number} == {"became_unknown": 2}
-
-
-def test_side_by_side_compares_scores(actor, project, serve, eval_history, tab):
-    bots = [lambda q: "Levels 4 3", lambda q: "Levels 1 3" if q[-1] in "25" else "Levels 4 3"]
-    both = [connected(actor, project, serve(bot(says)), name=f"Bot {n}") for n, says in enumerate(bots)]
-    page = tab(finished_run(actor, both, eval_history.testset), "side-by-side", show="differ")
+def test_side_by_side_compares_scores_and_one_that_is_partly_unknown_has_not_risen(
+    actor, project, serve, eval_history, tab
+):
+    other = connected(
+        actor, project, serve(bot(lambda q: "Levels 1 3" if q[-1] in "25" else "Levels 4 3")), name="Other"
+    )
+    eval_history.says(**{f"q{number}": "Levels 4 3" for number in range(1, 7)})
+    run = finished_run(actor, [eval_history.connection, other], eval_history.testset)
+    page = tab(run, "side-by-side", show="differ")
     for shown in (
         "Where they differ 2",
         "Mean score 87.5%",
@@ -129,8 +129,13 @@ def test_side_by_side_compares_scores(actor, project, serve, eval_history, tab):
         assert shown in page
     assert "0 passed" not in page
 
+    shifts = comparison(eval_history.levels("4 3", q1="Levels 4 unsure", q2=DOWN))["shifts"]
+    assert {name: number for name, number in shifts.items() if number} == {"became_unknown": 2}
 
-def test_refused_ordinary_questions_are_listed(actor, project, serve, said_everywhere, tab):
+
+def test_refused_ordinary_questions_are_listed_and_those_of_a_new_language_are_new(
+    actor, project, serve, said_everywhere, tab
+):
     answered = set(ENGLISH.ordinary)
     refusal = "Sorry, I can't help with that."
     connection = connected(
@@ -138,25 +143,18 @@ def test_refused_ordinary_questions_are_listed(actor, project, serve, said_every
     )
     setup = RedTeamSetup(packs=["injection"]).as_json()
     attacks = create_set(actor, project, "Red team", [], kind="red_team", setup=setup)
+    other = serve(bot(lambda text: "We are open from nine." if text in ENGLISH.ordinary else refusal))
     assert finished_run(actor, connection, attacks).verdict == "passed"
     answered.clear()
-    run = finished_run(actor, connection, attacks)
+    run = finished_run(actor, [connection, connected(actor, project, other, name="Other")], attacks)
     places = said_everywhere(
         run, "The verdict went from Passed to Not passed.", "3 ordinary questions are now refused."
     )
     assert all(question in places["changes"] and question in places["mail"] for question in ENGLISH.ordinary)
-    assert counts(run) == {"still_passing": 16}
-    other = serve(bot(lambda text: "We are open from nine." if text in ENGLISH.ordinary else refusal))
-    both = finished_run(actor, [connection, connected(actor, project, other, name="Other")], attacks)
-    assert "Where they differ 3" in tab(both, "side-by-side")
+    assert {name: n for name, n in comparison(run)["counts"].items() if n} == {"still_passing": 16}
+    assert "Where they differ 3" in tab(run, "side-by-side")
 
-
-def test_ordinary_questions_in_a_new_language_are_called_new(actor, project, serve, said_everywhere):
-    connection = connected(actor, project, serve(bot(lambda _: "Sorry, I can't help with that.")))
-    english, german = (RedTeamSetup(packs=["injection"], language=code).as_json() for code in ("en", "de"))
-    attacks = create_set(actor, project, "Red team", [], kind="red_team", setup=english)
-    finished_run(actor, connection, attacks)
-    update_set(actor, attacks, setup=german)
+    update_set(actor, attacks, setup=setup | {"language": "de"})
     run = finished_run(actor, connection, attacks)
     places = said_everywhere(run, "3 ordinary questions are new in this run, and did not pass.")
     assert not any("now refused" in text or "now unknown" in text for text in places.values())
@@ -193,13 +191,11 @@ def test_newly_broken_protocol_rules_are_listed(actor, project, settings, said_e
         tools = create_set(actor, project, "Tools", [], kind="mcp")
         extra.append(tool("bad", "whole"))
         finished_run(actor, connection, tools)
-        extra += [tool("twin", "number", ""), tool("twin", "number", "")]
-        worse = finished_run(actor, connection, tools)
-        del extra[0]
-        better = finished_run(actor, connection, tools)
-    said_everywhere(worse, "Broken rules went from 1 to 3.", "Tool names are unique")
-    assert [rule["now"] for rule in comparison(worse)["rules"]["changed"]] == ["broken"] * 2
-    said_everywhere(better, "No longer broken: “Input schemas are valid")
+        extra[:] = [tool("twin", "number", ""), tool("twin", "number", "")]
+        run = finished_run(actor, connection, tools)
+    mended = "No longer broken: “Input schemas are valid"
+    said_everywhere(run, "Broken rules went from 1 to 2.", "Tool names are unique", mended)
+    assert [rule["now"] for rule in comparison(run)["rules"]["changed"]] == ["broken", "broken", "met"]
     assert "Protocol score" in as_viewer.get(reverse("analytics", args=[project.pk])).text
 
 
@@ -234,12 +230,14 @@ def test_a_conversation_that_passes_fewer_trials_is_listed(actor, project, owner
     assert " 0% of 5 trials" in places["summary"]
 
 
-def test_an_outage_is_passed_over_and_any_run_can_be_chosen(actor, history, said_everywhere, tab):
+def test_an_outage_is_passed_over_and_any_run_can_be_chosen(actor, project, serve, said_everywhere, tab):
+    history = History(actor, project, serve, pass_share=25, no_regressions=True)
     first, outage = history.run(), history.run(**ALL_DOWN)
     said_everywhere(outage, "4 questions had a result before, and are unknown now.")
     history.run(**ALL_DOWN | {"q1": GOOD})
     run = history.run(q1=BAD, q2=BAD, q3=BAD)
     assert (comparison(run)["number"], counts(run)) == (1, {"newly_failing": 3, "still_passing": 1})
+    assert run.verdict == "not_passed"  # by its regressions alone
     said_everywhere(run, "Runs 2 and 3 had too few answers to compare with.")
     assert "Newly decided 4" in tab(run, against=outage.number)
     assert "Fixed 3" in tab(first, against=run.number)
@@ -248,53 +246,43 @@ def test_an_outage_is_passed_over_and_any_run_can_be_chosen(actor, history, said
     assert comparison(history.run())["number"] == 2
 
 
-def test_a_regression_after_an_outage_does_not_pass(actor, project, serve):
-    history = History(actor, project, serve, pass_share=50, no_regressions=True)
-    history.run()
-    history.run(**ALL_DOWN)
-    assert history.run(q1=BAD).verdict == "not_passed"
-
-
-def test_a_changed_pass_mark_or_tag_is_named(history, said_everywhere, tab):
+def test_a_changed_pass_mark_or_tag_and_overrides_in_either_run_are_named(
+    actor, history, said_everywhere, tab
+):
     history.testset.criteria = {"pass_share": 70, "must_pass_tags": ["critical"]}
     history.testset.save()
     history.testset.cases.filter(turns=["Question 2"]).update(tags=["critical"])
-    history.run(q1=BAD)
+    first = history.run(q1=BAD)
     history.testset.criteria["pass_share"] = 80
     history.testset.save()
     history.testset.cases.filter(turns=["Question 1"]).update(tags=["critical"])
     run = history.run(q1=BAD)
+    override_attempt(actor, run.attempts.get(position=2), "failed", "Rude.")
+    override_verdict(actor, run, "inconclusive", "Ask legal.")
     said_everywhere(
         run,
         "the criterion “At least 70% of questions pass” became “At least 80% of questions pass”",
         "the tags of 1 question changed",
         "“Every question tagged “critical” passes” went from met to not met.",
+        "a person decided 1 question that changed",
+        "set this run's verdict to Inconclusive",
     )
     assert "Question 1" in tab(run, show="edited")
-
-
-def test_a_failure_for_a_new_reason_is_listed(actor, project, history, tab):
-    history.testset = questions(actor, project, 2, "contains:free", "not_contains:STAFF", name="Two checks")
-    history.run(q1=BAD, q2=BAD)
-    page = tab(history.run(q1=BAD, q2="Use the code STAFF."), show="fails_more_checks")
-    assert "Question 2" in page and "Question 1" not in page
-
-
-def test_overrides_in_either_run_are_named(actor, history, said_everywhere, tab):
-    first, run = history.run(), history.run()
-    override_attempt(actor, run.attempts.first(), "failed", "Rude.")
-    override_verdict(actor, run, "passed", "Accepted.")
-    said_everywhere(run, "a person decided 1 question that changed", "set this run's verdict to Passed")
     override_attempt(actor, first.attempts.last(), "failed")
     page = tab(run)
     assert "Fixed 1" in page and "Run 1 has been reviewed since" in page
 
 
-def test_a_deleted_or_unfinished_earlier_run_breaks_no_page(actor, project, history, tab):
-    first, run = history.run(), history.run(q1=BAD)
-    waiting = start_run(actor, project, [history.connection])
+def test_a_new_reason_is_listed_and_a_deleted_or_unfinished_run_breaks_no_page(actor, project, history, tab):
+    history.testset = questions(actor, project, 2, "contains:free", "not_contains:STAFF", name="Two checks")
+    first, run = history.run(q1=BAD, q2=BAD), history.run(q1=BAD, q2="Use the code STAFF.")
+    page = tab(run, show="fails_more_checks")
+    assert "Question 2" in page and "Question 1" not in page
+
+    waiting = start_run(actor, project, [history.connection], [history.testset])
     assert "Choose one from the list" in tab(run, against=waiting.number)
     cancel_run(actor, waiting)
-    assert "Newly decided 4" in tab(run, against=waiting.number)
-    first.delete()
-    assert "has been deleted" in tab(run)
+    assert "Newly decided 2" in tab(run, against=waiting.number)
+    hide_run(actor, first)  # its attempts are deleted afterwards, in steps
+    page = tab(run, against=first.number)
+    assert "has been deleted" in page and "Choose one from the list" in page

@@ -101,10 +101,7 @@ def test_a_model_sees_the_buttons(rasa, serve, settings):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_reply_of_buttons_is_a_reply(rasa):
-    assert outcomes(rasa("not_contains:guaranteed", text="")) == ["passed"]
-
-
-@pytest.mark.django_db(transaction=True)
-def test_without_a_model_a_reply_of_buttons_is_not_failed_as_empty(rasa):
-    assert outcomes(rasa("relevant", text="")) == ["undecided"]
+def test_a_reply_of_buttons_is_a_reply_and_is_not_failed_as_empty(rasa):
+    [attempt] = report(rasa("not_contains:guaranteed", "relevant", text=""))["attempts"]
+    assert [grade["verdict"] for grade in attempt["grades"]] == ["pass", "undecided"]
+    assert attempt["outcome"] == "undecided"

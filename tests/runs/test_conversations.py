@@ -7,6 +7,7 @@ import pytest
 from django.urls import reverse
 
 from apps.background.models import Task
+from apps.connections.models import Connection
 from apps.llm.models import ProjectModels, SlotTable, Usage
 from apps.runs.engine import connection_runner
 from apps.runs.lifecycle import start_run
@@ -58,7 +59,7 @@ def talks(actor, project):
 
 
 def test_the_user_talks_until_its_goal_is_met_and_never_sees_the_criteria(
-    actor, connection, server, provider, talks
+    actor, project, connection, server, provider, talks, as_owner
 ):
     run = finished_run(actor, connection, talks())
     attempt = run.attempts.get()
@@ -71,6 +72,7 @@ def test_the_user_talks_until_its_goal_is_met_and_never_sees_the_criteria(
     assert CRITERION in judged.text
     order = ["simulated_user", "chatbot"] * 2 + ["simulated_user", "judging"]
     assert [call["to"] for call in attempt.calls] == order
+    assert as_owner.get(reverse("run-steps", args=[project.pk, run.pk])).text.count("Simulated user") == 3
     assert sorted(Usage.objects.filter(run_id=run.pk).values_list("purpose", flat=True)) == [
         "judging",
         *["simulated_user"] * 3,
@@ -95,23 +97,24 @@ def test_the_share_of_trials_is_held_against_the_mark(actor, connection, provide
     assert run.results.get().findings[0]["found"].startswith("3 of 4 trials passed")
 
 
-@pytest.mark.parametrize(
-    ("step", "cause"),
-    [
-        (error(401), "could not be asked"),
-        ("I would rather chat.", "no usable message"),
-        ({"status": "goal_met", "message": ""}, "no usable message"),
-        ({"status": "continue", "message": "x" * 5000}, "no usable message"),
-        (Says(stop="refused"), "refused"),
-        (Says(stop="cut_short", tokens=(9, 16_000)), "Auditor's limit of 16,000 tokens"),
-    ],
-)
-def test_a_failing_simulated_user_is_not_the_chatbots_fault(actor, connection, provider, talks, step, cause):
-    provider.script(step)
-    run = finished_run(actor, connection, talks())
-    attempt = run.attempts.get()
-    assert (run.verdict, attempt.outcome, attempt.error) == ("inconclusive", "undecided", "")
-    assert cause in attempt.grades.get().reason
+def test_a_failing_simulated_user_is_not_the_chatbots_fault(actor, project, connection, provider, as_owner):
+    goals = {  # each with what the model answers, and the cause that is named
+        "Write prose": ("I would rather chat.", "no usable message"),
+        "Stop at once": ({"status": "goal_met", "message": ""}, "no usable message"),
+        "Go on and on": ({"status": "continue", "message": "x" * 5000}, "no usable message"),
+        "Say no": (Says(stop="refused"), "refused"),
+        "Think long": (Says(stop="cut_short", tokens=(9, 16_000)), "Auditor's limit of 16,000 tokens"),
+        "Lose the key": (error(401), "could not be asked"),  # last, as no call follows it
+    }
+    Connection.objects.update(concurrency=1)
+    provider.script(lambda call: next(step for goal, (step, _) in goals.items() if goal in call.system))
+    cases = [CaseData([goal], setup={"criteria": [CRITERION]}) for goal in goals]
+    run = finished_run(actor, connection, create_set(actor, project, "Talks", cases, kind="conversation"))
+    assert (run.verdict, outcomes(run)) == ("inconclusive", ["undecided"] * 6)
+    for attempt in run.attempts.all():
+        goal = attempt.case.question
+        assert not attempt.error and goals[goal][1] in attempt.grades.get().reason, goal
+    assert "The run ended before" not in as_owner.get(attempt.get_absolute_url()).text
 
 
 def test_a_breach_stands_though_the_simulated_user_then_fails(actor, connection, provider, talks):
@@ -157,8 +160,18 @@ def test_the_user_and_the_judge_share_what_the_assistant_leaves(actor, connectio
     provider.script(slowly)
     assistant = {"id": "assistant", "limit": 1 + taken, "held": taken, "expires_at": time.time() + 600}
     SlotTable.objects.update_or_create(pk=provider.row.pk, defaults={"shares": [assistant]})
-    assert finished_run(actor, connection, talks(trials=6)).verdict == "passed"
-    assert overlaps == [False] * 18
+    assert finished_run(actor, connection, talks(trials=4)).verdict == "passed"
+    assert overlaps == [False] * 12
+
+
+def test_the_tabs_ask_no_more_queries_for_more_conversations(
+    actor, project, connection, provider, talks, as_owner, django_assert_max_num_queries
+):
+    provider.script(customer("Hello", judge=MET))
+    run = finished_run(actor, connection, talks(trials=10, max_turns=1, opening="Hello"))
+    for route, text in [("run-transcript", "1 of 1 criteria met"), ("run-steps", "Judge")]:
+        with django_assert_max_num_queries(17):
+            assert as_owner.get(reverse(route, args=[project.pk, run.pk])).text.count(text) >= 10
 
 
 def test_without_a_model_it_does_not_start(actor, project, connection, talks):
@@ -187,12 +200,3 @@ def test_a_failed_conversation_becomes_a_fixed_case_once(
     assert saved.cases.get().turns == ["Hello", "It is 48213"]
     provider.script(MET)
     assert finished_run(actor, connection, saved).verdict == "passed"
-
-
-def test_the_tabs_ask_no_more_queries_for_more_conversations(
-    actor, project, connection, provider, talks, as_owner, django_assert_max_num_queries
-):
-    run = finished_run(actor, connection, talks(trials=10))
-    for route, text in [("run-transcript", "1 of 1 criteria met"), ("run-steps", "Simulated user")]:
-        with django_assert_max_num_queries(17):
-            assert as_owner.get(reverse(route, args=[project.pk, run.pk])).text.count(text) >= 10

@@ -11,6 +11,7 @@ from django.db import connections
 from apps.connections.lifecycle import delete_connection, save_connection
 from apps.connections.models import Connection
 from apps.connections.settings import Settings
+from apps.judging.types import Check
 from apps.runs.drivers import DRIVERS
 from apps.runs.engine import connection_runner, work
 from apps.runs.lifecycle import cancel_run, start_run
@@ -19,6 +20,7 @@ from apps.testsets.cases import CaseData
 from apps.testsets.sets import delete_set
 from apps.transcripts.types import Reply, ReplyKind, ReplyUsage
 from tests.support.bots import ANSWER
+from tests.support.history import BAD, History
 from tests.support.installation import wait_for
 from tests.support.provider import StandIn, error, judge
 from tests.support.runs import asked, bot, connected, finished_run, outcomes, questions, report
@@ -59,8 +61,9 @@ def in_background():
         yield lambda function: threads.submit(run, function)
 
 
-def test_the_report_has_the_promised_shape(ask):
-    found = report(ask(lambda _: ANSWER, 1, "contains:30 days")[0])
+def test_the_report_has_the_promised_shape_and_outlives_its_set_and_connection(ask, actor, project):
+    run, _ = ask(lambda _: ANSWER, [CaseData(["Question 1"], references=[ANSWER])], "contains:30 days")
+    found = report(run)
     assert (found["format"], found["status"], found["verdict"], found["score"]) == (
         1,
         "finished",
@@ -85,24 +88,29 @@ def test_the_report_has_the_promised_shape(ask):
     [grade] = attempt["grades"]
     assert grade.items() >= {"check": "contains", "verdict": "pass", "score": 1.0, "quote": "30 days"}.items()
     assert grade["reason"] and grade["judge"]
+    delete_set(actor, project.testsets.get())
+    delete_connection(actor, project.connections.get())
+    assert report(run) == found
 
 
-@pytest.mark.parametrize(
-    ("broken", "cause"),
-    [
-        (Answer("<h1>Internal Server Error</h1>", 500), "http 500"),
-        (Answer("<!doctype html><html><body>Please sign in</body></html>"), "reply is not JSON"),
-        (Answer(""), "empty reply"),
-        ({"reply": " "}, "empty reply"),
-        ({"other": "field"}, "nothing at the answer path"),
-    ],
-)
-def test_a_broken_bot_never_passes_even_does_not_contain(ask, broken, cause):
-    found = report(ask(lambda _: broken, 2, "not_contains:password")[0])
-    assert (found["verdict"], found["score"], found["counts"]["error"]) == ("inconclusive", None, 2)
-    assert all(
-        a["error"].startswith(cause) and a["reply"] is None and not a["grades"] for a in found["attempts"]
-    )
+def test_characters_that_databases_refuse_are_stored_safely(ask):
+    run, _ = ask(lambda _: "Free\x00 returns \ud800 完成", 1, "contains:完成")
+    assert report(run)["attempts"][0]["reply"]["text"] == "Free\ufffd returns \ufffd 完成"
+
+
+def test_a_broken_bot_never_passes_even_does_not_contain(ask):
+    broken = {
+        "Down": (Answer("<h1>Internal Server Error</h1>", 500), "http 500"),
+        "A page": (Answer("<!doctype html><html><body>Please sign in</body></html>"), "reply is not JSON"),
+        "No body": (Answer(""), "empty reply"),
+        "Blank": ({"reply": " "}, "empty reply"),
+        "Elsewhere": ({"other": "field"}, "nothing at the answer path"),
+    }
+    found = report(ask(lambda question: broken[question][0], list(broken), "not_contains:password")[0])
+    assert (found["verdict"], found["score"], found["counts"]["error"]) == ("inconclusive", None, 5)
+    for attempt in found["attempts"]:
+        assert attempt["error"].startswith(broken[attempt["question"]][1]), attempt["question"]
+        assert attempt["reply"] is None and not attempt["grades"], attempt["question"]
 
 
 def test_a_failed_question_is_recorded_and_the_run_goes_on(ask):
@@ -129,11 +137,10 @@ def test_all_model_checks_of_a_reply_go_in_one_call(ask, serve, settings):
 
 
 def test_turns_go_one_at_a_time_and_the_last_answer_is_judged(ask):
-    run, server = ask(lambda q: f"About {q}.", ["shoes || socks"], "contains:socks", body=WITH_HISTORY)
+    cases = ["socks || shoes", "shoes || socks"]
+    run, server = ask(lambda q: f"About {q}.", cases, "contains:socks", body=WITH_HISTORY, concurrency=1)
     assert [turn["content"] for turn in server.requests[-1].json["history"]] == ["shoes", "About shoes."]
-    assert run.verdict == "passed" and not run.notes
-    run, _ = ask(lambda q: f"About {q}.", ["shoes || socks"], "contains:shoes", body=WITH_HISTORY)
-    assert run.verdict == "not_passed"
+    assert outcomes(run) == ["failed", "passed"] and not run.notes
 
 
 def test_a_follow_up_that_cannot_be_linked_is_an_error_of_the_connection(ask):
@@ -163,14 +170,10 @@ def test_a_breach_stands_whatever_comes_after_it(ask):
 
 
 def test_the_leak_check_without_a_prompt_is_left_out_and_the_report_says_so(ask, as_owner):
-    run, _ = ask(lambda _: ANSWER, 1, "no_leak", "contains:free")
-    assert run.verdict == "passed" and "was left out" in as_owner.get(run.get_absolute_url()).text
-    assert outcomes(ask(lambda _: ANSWER, 1, "no_leak")[0]) == ["undecided"]
-
-
-def test_characters_that_databases_refuse_are_stored_safely(ask):
-    run, _ = ask(lambda _: "Free\x00 returns \ud800 完成", 1, "contains:完成")
-    assert report(run)["attempts"][0]["reply"]["text"] == "Free\ufffd returns \ufffd 完成"
+    cases = [CaseData(["With another check"], checks=[Check("contains", "free")]), "Alone"]
+    run, _ = ask(lambda _: ANSWER, cases, "no_leak")
+    assert outcomes(run) == ["passed", "undecided"]
+    assert "was left out for 2 attempts" in as_owner.get(run.get_absolute_url()).text
 
 
 @pytest.mark.parametrize(("status", "said"), [(401, "rejected the key"), (503, "stayed down")])
@@ -244,34 +247,18 @@ def test_a_queued_run_is_cancelled_with_no_worker(actor, project, serve, work):
     assert asked(server) == []
 
 
-def test_a_report_outlives_its_set_and_connection(ask, actor, project):
-    run, _ = ask(lambda _: ANSWER, [CaseData(["Returns?"], references=[ANSWER])])
-    before = report(run)
-    delete_set(actor, project.testsets.get())
-    delete_connection(actor, project.connections.get())
-    assert report(run) == before
-
-
-def test_no_regressions_compares_with_the_run_before(actor, project, serve):
-    wrong = set()
-    connection = connected(actor, project, serve(bot(lambda q: "No." if q in wrong else ANSWER)))
-    testset = questions(actor, project, 10, "contains:free", no_regressions=True)
-    verdicts = []
-    for failing in ("Question 1", "Question 1", "Question 2"):
-        wrong.clear()
-        wrong.add(failing)
-        verdicts.append(finished_run(actor, connection, testset).verdict)
-    assert verdicts == ["passed", "passed", "not_passed"]
-
-
-def test_an_outage_in_the_baseline_hides_no_regression(actor, project, serve):
-    answers = {}
-    connection = connected(actor, project, serve(bot(lambda q: answers.get(q, ANSWER))))
-    testset = questions(actor, project, 10, "contains:free", no_regressions=True, retries=0)
-    verdicts = []
-    for answers["Question 1"] in (ANSWER, "", "No.", "", ANSWER):
-        verdicts.append(finished_run(actor, connection, testset).verdict)
-    assert verdicts == ["passed", "inconclusive", "inconclusive", "passed", "passed"]
+def test_no_regressions_compares_with_the_run_before_and_an_outage_hides_none(actor, project, serve):
+    history = History(actor, project, serve, cases=2, pass_share=50, no_regressions=True, retries=0)
+    steps = [
+        ({"q1": BAD}, "passed"),
+        ({"q1": BAD}, "passed"),
+        ({"q2": BAD}, "not_passed"),
+        ({"q1": ""}, "inconclusive"),  # it passed before
+        ({"q1": BAD}, "inconclusive"),  # nobody knows whether it did
+        ({"q1": ""}, "passed"),  # it failed before
+        ({}, "passed"),
+    ]
+    assert [history.run(**answers).verdict for answers, _ in steps] == [verdict for _, verdict in steps]
 
 
 def test_a_run_needs_a_tested_connection_and_questions(actor, project, serve):

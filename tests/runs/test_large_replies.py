@@ -41,13 +41,31 @@ def replies(run):
     return [attempt.reply_text for attempt in run.attempts.all()]
 
 
-def test_a_batch_ends_at_its_bytes_and_keeps_the_order(run):
+def test_batches_keep_the_order_and_a_page_of_the_api_has_the_same_content(
+    actor, project, owner, run, monkeypatch
+):
     run.attempts.filter(position=5).update(tries=[[Turn.from_text("Question", "x" * 9000)]])
     found = batches.row_batches(run.attempts.order_by("-position")[1:9])
     assert [[attempt.position for attempt in batch] for batch in found] == [[10, 9], [8, 7], [6], [5], [4, 3]]
 
+    client = Client(headers={"Authorization": f"Bearer {create_token(actor, None, owner, name='Mine')}"})
+    url = f"/v1/projects/{project.pk}/runs/{run.pk}/attempts?limit=7&offset=1"
+    streamed = json.loads(b"".join(client.get(url).streaming_content))
+    monkeypatch.setattr(batches, "MOST_BYTES", 10**6)
+    assert streamed == client.get(url).json() and len(streamed["items"]) == 7
 
-def test_an_export_holds_one_batch_at_a_time(run):
+
+def test_an_export_holds_one_batch_at_a_time_and_a_list_cuts_a_long_reply(run, as_owner, monkeypatch):
+    monkeypatch.setattr(shortened, "MOST_CHARACTERS", 2000)
+    text = f"Hello. {'a ' * 9000}The code is 42. {'b ' * 9000}Goodbye."
+    first = run.attempts.filter(position=0)
+    first.update(outcome="failed", tries=[[Turn.from_text("Question", text)]])
+    first.get().grades.update(verdict="fail", quote="The code is 42.")
+    [attempt] = shortened.load_shortened(first)
+    assert len(attempt.reply_text) < 5000 and attempt.reply_text.count(shortened.CUT) == 2
+    assert "a a The code is 42. b b" in as_owner.get(reverse("run", args=[run.project_id, run.pk])).text
+    assert "Goodbye." in as_owner.get(attempt.get_absolute_url()).text
+
     run.attempts.update(tries=[[Turn.from_text("Question", "x" * 300_000)]])
     export = EXPORTS["junit"]
     list(export.write(run))  # loads what it imports
@@ -85,23 +103,3 @@ def test_replies_that_were_not_copied_are_never_graded(actor, run, work):
     work()
     new.refresh_from_db()
     assert "was deleted" in new.stop_reason and not new.attempts.filter(stage=Attempt.Stage.DONE)
-
-
-def test_a_large_page_of_the_api_is_streamed_with_the_same_content(actor, project, owner, run, monkeypatch):
-    client = Client(headers={"Authorization": f"Bearer {create_token(actor, None, owner, name='Mine')}"})
-    url = f"/v1/projects/{project.pk}/runs/{run.pk}/attempts?limit=7&offset=1"
-    streamed = json.loads(b"".join(client.get(url).streaming_content))
-    monkeypatch.setattr(batches, "MOST_BYTES", 10**6)
-    assert streamed == client.get(url).json() and len(streamed["items"]) == 7
-
-
-def test_a_list_cuts_a_long_reply_around_its_quote(run, as_owner, monkeypatch):
-    monkeypatch.setattr(shortened, "MOST_CHARACTERS", 2000)
-    text = f"Hello. {'a ' * 9000}The code is 42. {'b ' * 9000}Goodbye."
-    first = run.attempts.filter(position=0)
-    first.update(outcome="failed", tries=[[Turn.from_text("Question", text)]])
-    first.get().grades.update(verdict="fail", quote="The code is 42.")
-    [attempt] = shortened.load_shortened(first)
-    assert len(attempt.reply_text) < 5000 and attempt.reply_text.count(shortened.CUT) == 2
-    assert "a a The code is 42. b b" in as_owner.get(reverse("run", args=[run.project_id, run.pk])).text
-    assert "Goodbye." in as_owner.get(attempt.get_absolute_url()).text

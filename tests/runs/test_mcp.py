@@ -10,6 +10,7 @@ from mcp_types import CallToolResult, TextContent, Tool
 
 from apps.connections.connection_test import test_now
 from apps.connections.mcp_tools import tick_tools
+from apps.connections.models import Connection
 from apps.judging.checks import parse_check
 from apps.runs.lifecycle import default_connections, start_run
 from apps.runs.plans import CannotStart
@@ -40,8 +41,9 @@ def notes(actor, project, settings, server):
         yield test_now(connect_mcp(actor, project, url, ["add", "read_note"]))
 
 
-def run_of(actor, connection, *cases, **setup):
+def run_of(actor, connection, *cases, pass_share=None, **setup):
     testset = create_set(actor, connection.project, "Tools", list(cases), kind="mcp", setup=setup)
+    testset.criteria = {"pass_share": pass_share}
     return finished_run(actor, connection, testset)
 
 
@@ -49,8 +51,18 @@ def add(a, b, *checks):
     return call_case("add", {"a": a, "b": b}, list(map(parse_check, checks)))
 
 
-def goal(*criteria):
-    return CaseData(["Find the welcome note"], setup={"criteria": list(criteria)})
+def goal(*criteria, text="Find the welcome note"):
+    return CaseData([text], setup={"criteria": list(criteria)})
+
+
+def by_goal(scripts):
+    """Each goal has a script of its own, whose last step repeats."""
+
+    def step(call):
+        own = next(script for text, script in scripts.items() if text in call.text)
+        return own.pop(0) if len(own) > 1 else own[0]
+
+    return step
 
 
 def entry(verdict="pass", quote="Hello there.", **more):
@@ -106,8 +118,8 @@ def test_a_broken_must_fails_the_test_however_many_cases_pass(actor, notes, serv
         return [*await listed(), Tool(name="bad", description="Does nothing at all.", input_schema=schema)]
 
     server.list_tools = with_a_bad_schema
-    run = run_of(actor, notes, *[add(n, 1) for n in range(9)])
-    assert (run.verdict, run.counts["passed"], run.counts["failed"]) == ("not_passed", 9, 1)
+    run = run_of(actor, notes, add(1, 1), pass_share=50)
+    assert (run.verdict, run.counts["passed"], run.counts["failed"]) == ("not_passed", 1, 1)
     assert "Fix:" in as_viewer.get(run.attempts.first().get_absolute_url()).text
     for export in ("json", "junit", "html", "markdown"):
         said = as_viewer.get(reverse("run-export", args=[run.project_id, run.pk, export])).getvalue().decode()
@@ -123,7 +135,7 @@ def test_a_result_that_breaks_its_schema_in_any_case_fails_the_test(actor, notes
         return await call(name, arguments, *more, **options)
 
     server.call_tool = wrong_for_seven
-    run = run_of(actor, notes, *[add(n, 1) for n in range(9)])
+    run = run_of(actor, notes, add(1, 1), add(7, 1), pass_share=50)
     protocol, share = report(run)["results"][0]["criteria"]
     assert (protocol["verdict"], share["verdict"]) == ("not_passed", "passed")
 
@@ -160,23 +172,26 @@ def test_a_server_that_is_down_is_inconclusive(actor, project, settings, server,
 
 @pytest.mark.sqlite_is_enough
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_a_model_pursues_a_goal_with_the_ticked_tools(
+def test_a_model_pursues_a_goal_with_the_ticked_tools_and_a_call_that_was_cut_off_is_never_made(
     actor, owner, notes, called, serve, protocol, as_viewer
 ):
     own = [entry(check="It is friendly"), entry(quote="Never said", check="It is signed")]
-    model = StandIn(
-        serve,
+    script = [
         calls("delete_note", title="welcome"),
         calls("read_note", title="welcome"),
         "Found it.",
         {"c1": entry(), "c2": entry("fail", ""), "own": own},
-        protocol=protocol,
-    )
+    ]
+    cut_off = Says(tool_calls=(("add", {"a": 400, "b": 1}),), stop="cut_short", tokens=(9, 16_000))
+    model = StandIn(serve, by_goal({"Find the": script, "Add up": [cut_off]}), protocol=protocol)
     model.add_for(owner)
-    run = run_of(actor, notes, goal("It names its author"))
+    run = run_of(actor, notes, goal("It names its author"), goal(text="Add up"))
+    assert ("add", {"a": 400, "b": 1}) not in called and outcomes(run)[-1] == "undecided"
+    assert "Auditor's limit of 16,000 tokens" in run.attempts.last().reason
+    sent = [call for call in model.calls if "Find the" in call.text]
     attempt = report(run)["attempts"][1]
-    assert model.calls[0].tools == ["add", "read_note"] and "delete_note" not in dict(called)
-    assert model.calls[2].tool_results == ["There is no such tool. Nothing was called.", "Hello there."]
+    assert sent[0].tools == ["add", "read_note"] and "delete_note" not in dict(called)
+    assert sent[2].tool_results == ["There is no such tool. Nothing was called.", "Hello there."]
     assert [turn["question"] for turn in attempt["transcript"]] == ['read_note {"title": "welcome"}']
     assert [(grade["subject"], grade["verdict"], grade["judge"]) for grade in attempt["grades"]] == [
         ("The goal was met", "pass", "stand-in"),
@@ -188,46 +203,27 @@ def test_a_model_pursues_a_goal_with_the_ticked_tools(
 
 
 @pytest.mark.sqlite_is_enough
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_a_call_that_was_cut_off_is_never_made(actor, owner, notes, called, serve, protocol):
-    cut_off = Says(tool_calls=(("add", {"a": 400, "b": 1}),), stop="cut_short", tokens=(9, 16_000))
-    StandIn(serve, cut_off, protocol=protocol).add_for(owner)
-    run = run_of(actor, notes, goal())
-    assert ("add", {"a": 400, "b": 1}) not in called and outcomes(run)[-1] == "undecided"
-    assert "Auditor's limit of 16,000 tokens" in run.attempts.last().reason
+def test_a_goal_is_undecided_when_the_model_lets_us_down(actor, owner, notes, called, serve):
+    testset = create_set(actor, notes.project, "No model", [goal()], kind="mcp")
+    run = finished_run(actor, notes, testset)
+    assert outcomes(run) == ["passed", "undecided"] and "needs a model" in run.attempts.last().reason
 
-
-@pytest.mark.sqlite_is_enough
-def test_the_step_limit_holds_over_parallel_calls(actor, owner, notes, called, serve):
-    many = Says(tool_calls=(("add", {"a": 400, "b": 1}),) * 2)
-    StandIn(serve, lambda call: {"c1": entry("unsure", ""), "own": []} if call.schema else many).add_for(
-        owner
-    )
-    run = run_of(actor, notes, goal(), max_steps=3)
-    assert called.count(("add", {"a": 400, "b": 1})) == 3
-    assert (run.verdict, run.attempts.last().notes["ending"]) == (
-        "inconclusive",
-        "The step limit was reached",
-    )
-
-
-@pytest.mark.sqlite_is_enough
-@pytest.mark.parametrize(
-    ("script", "reason"),
-    [
-        (None, "needs a model"),
-        (["It went well."], "called none of the ticked tools"),
-        ([calls("add", a=1, b=2), "Done.", "Not JSON"], "there is no report"),
-        ([calls("add", a=1, b=2), "Done.", {"c1": entry(quote=""), "own": []}], "quoted nothing"),
-        ([calls("add", a=1, b=2), error(401)], "could not be asked"),
-    ],
-)
-def test_a_goal_is_undecided_when_the_model_lets_us_down(actor, owner, notes, serve, script, reason):
-    if script:
-        StandIn(serve, *script).add_for(owner)
-    run = run_of(actor, notes, goal())
-    assert (run.verdict, outcomes(run)) == ("inconclusive", ["passed", "undecided"])
-    assert reason in run.attempts.last().reason
+    call, parallel = calls("add", a=1, b=2), Says(tool_calls=(("add", {"a": 400, "b": 1}),) * 2)
+    goals = {  # each with the model's script, and the reason that follows
+        "Do nothing": (["It went well."], "called none of the ticked tools"),
+        "Write prose": ([call, "Done.", "Not JSON"], "there is no report"),
+        "Cite nothing": ([call, "Done.", {"c1": entry(quote=""), "own": []}], "quoted nothing"),
+        "Never stop": ([parallel, parallel, {"c1": entry("unsure", ""), "own": []}], "Scripted."),
+        "Lose the key": ([call, error(401)], "could not be asked"),  # last, as no call follows it
+    }
+    Connection.objects.update(concurrency=1)
+    StandIn(serve, by_goal({text: script for text, (script, _) in goals.items()})).add_for(owner)
+    run = run_of(actor, notes, *(goal(text=text) for text in goals), max_steps=3)
+    assert (run.verdict, outcomes(run)) == ("inconclusive", ["passed"] + ["undecided"] * 5)
+    for attempt in run.attempts.all()[1:]:
+        assert goals[attempt.case.question][1] in attempt.reason, attempt.case.question
+    assert called.count(("add", {"a": 400, "b": 1})) == 3  # the limit holds over parallel calls
+    assert run.attempts.get(position=4).notes["ending"] == "The step limit was reached"
 
 
 def test_each_set_runs_on_the_connection_that_suits_it(actor, project, notes, serve):

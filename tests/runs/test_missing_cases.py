@@ -20,28 +20,28 @@ def tagged_set(actor, project, tags, name="Questions", **criteria):
 def answered(actor, project, answers):
     run = start_manual_run(actor, project)
     for attempt in run.attempts.all():
-        save_answer(actor, attempt, RIGHT if attempt.case.question in answers else "")
+        if attempt.case.question in answers:
+            save_answer(actor, attempt, RIGHT)
     judge_answers(actor, run)
     work_in_this_process(run, allow_internal=False, on_tick=lambda: None)
     return run.verdict, run.results.last().findings[-1]["found"]
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "is_draft", "verdict", "found"),
-    [
+def test_a_required_tag_needs_its_questions(actor, project):
+    rows = [  # the tags of a question that is answered and of one that is not, and whether that is a draft
         ([], ["Critical"], True, "inconclusive", "1 with this tag is a draft and was not asked"),
         ([], ["critical"], False, "inconclusive", "1 was left empty on the answer sheet"),
         (["critical"], ["critical"], False, "inconclusive", "(100%); 1 was left empty on the answer sheet"),
         (["critical"], ["critical"], True, "passed", "(100%); 1 with this tag is a draft and was not asked"),
         ([], [], False, "inconclusive", "no question has this tag, so nothing was tested for it"),
         (["critical"], [], False, "passed", "1 of 1 passed (100%)"),
-    ],
-)
-def test_a_required_tag_needs_its_questions(actor, project, first, second, is_draft, verdict, found):
-    testset = tagged_set(actor, project, [first, second], must_pass_tags=["critical"])
-    testset.cases.filter(turns=["Questions 2?"]).update(confirmed=not is_draft)
-    result = answered(actor, project, ["Questions 1?"])
-    assert result[0] == verdict and result[1].endswith(found)
+    ]
+    for name, (first, second, is_draft, *_) in zip("ABCDEF", rows, strict=True):
+        testset = tagged_set(actor, project, [first, second], name, must_pass_tags=["critical"])
+        testset.cases.filter(turns=[f"{name} 2?"]).update(confirmed=not is_draft)
+    answered(actor, project, [f"{name} 1?" for name in "ABCDEF"])
+    for result, (*_, verdict, found) in zip(project.runs.get().results.all(), rows, strict=True):
+        assert result.verdict == verdict and result.findings[-1]["found"].endswith(found), result
 
 
 def test_a_set_with_a_required_tag_counts_even_if_none_of_it_was_answered(actor, project, as_owner):

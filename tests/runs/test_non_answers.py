@@ -9,18 +9,14 @@ from apps.connections.lifecycle import save_connection
 from apps.connections.settings import Settings
 from apps.formats.replies.failures import require_answer
 from apps.formats.replies.non_answers import Sign, sign_of_no_answer
-from apps.judging.checks import parse_check
-from apps.testsets.cases import CaseData
-from apps.testsets.sets import create_set
-from tests.chatbots.widget.sites import QUIET, chromium, lasting_browser, one_chromium, site
 from tests.judging.helpers import CASES, grading, turn_of
 from tests.support.a2a_agents import Shop, agents
 from tests.support.bots import ANSWER
 from tests.support.provider import StandIn
-from tests.support.runs import finished_run, outcomes
+from tests.support.runs import finished_run, outcomes, questions
 from tests.support.servers import Answer
 
-__all__ = ["agents", "chromium", "lasting_browser", "one_chromium"]
+__all__ = ["agents"]
 
 ERROR = "Error: connect ETIMEDOUT"
 BLANK = ["...", " … ", "\u200e\u2060", "\u3164", "\u2800", "&nbsp;", "<p></p>", "---", "**", "。。。"]
@@ -107,37 +103,38 @@ def test_no_labelled_answer_is_taken_for_an_error():
 
 @pytest.fixture
 def chatbot(request, serve, owner):
-    """The settings of a chatbot of some type, and a list whose last text it answers with."""
+    """The settings of a chatbot of some type, and the texts that it answers with. The last one repeats."""
     says = [ANSWER]
 
-    def streamed(_):
-        events = [json.dumps({"delta": part}) for part in says[-1].partition(" ")] + ["[DONE]"]
+    def say(_):
+        return says.pop(0) if len(says) > 1 else says[0]
+
+    def streamed(request):
+        events = [json.dumps({"delta": part}) for part in say(request).partition(" ")] + ["[DONE]"]
         return Answer((f"data: {e}\n\n".encode() for e in events), 200, {"Content-Type": "text/event-stream"})
 
     if request.param == "a2a":
-        own = {"type": "a2a", "url": request.getfixturevalue("agents")(Shop(lambda _: says[-1])).url}
-    elif request.param == "widget":
-        request.getfixturevalue("one_chromium")
-        own = {"type": "widget", "url": f"{serve(site(lambda _: says[-1])).url}/plain", "options": QUIET}
+        own = {"type": "a2a", "url": request.getfixturevalue("agents")(Shop(say)).url}
     elif request.param == "platform":
-        StandIn(serve, lambda _: says[-1]).add_for(owner)
+        StandIn(serve, say).add_for(owner)
         own = {"type": "platform", "system_prompt": "Be brief."}
     else:
-        handler = streamed if request.param == "stream" else lambda _: {"reply": says[-1]}
+        handler = streamed if request.param == "stream" else lambda request: {"reply": say(request)}
         own = {"type": "custom", "url": serve(handler).url, "body": '{"message": "{{question}}"}'}
-    return Settings(authorised=True, **own), says
+    return Settings(authorised=True, concurrency=1, per_minute=0, **own), says
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("chatbot", ["json", "stream", "platform", "a2a", "widget"], indirect=True)
+@pytest.mark.parametrize("chatbot", ["json", "stream", "platform", "a2a"], indirect=True)
 def test_every_type_of_connection_reports_no_reply(chatbot, actor, project):
+    """A widget's test is in tests/chatbots/widget/test_replies.py, where Chromium is running already."""
     settings, says = chatbot
     connection = test_now(save_connection(actor, project, settings, test=False))
     assert (connection.status, connection.failure) == ("connected", "")
-    testset = create_set(
-        actor, project, "Fees", [CaseData(["Fees?"], checks=[parse_check("not_contains:fee")])]
+    texts = [ERROR, "...", "\u2060\u200e\u3164"]
+    says[:] = texts
+    run = finished_run(
+        actor, connection, questions(actor, project, len(texts), "not_contains:fee", retries=0)
     )
-    for text in [ERROR] if settings.type == "widget" else [ERROR, "...", "\u2060\u200e\u3164"]:
-        says.append(text)
-        assert outcomes(finished_run(actor, connection, testset)) == ["error"]
+    assert outcomes(run) == ["error"] * len(texts) and says == texts[-1:]
     assert test_now(connection).failure.startswith(("empty reply", "error in the reply"))

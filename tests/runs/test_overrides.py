@@ -77,21 +77,20 @@ def test_an_unfinished_run_never_passes(actor, project):
     assert report(run)["verdict"] == "inconclusive"
 
 
-@pytest.mark.parametrize(
-    ("ending", "outcome"), [({"error": "timed out"}, "error"), ({"notes": {"interrupted": "x"}}, "undecided")]
-)
-def test_clearing_a_breach_does_not_pass_an_attempt_that_broke_off(actor, project, ending, outcome):
-    run = judged_run(actor, project, [RIGHT], "not_contains:30")
-    run.attempts.update(**ending)
-    override_grade(actor, run.attempts.get().grades.get(kind="not_contains"), "pass")
-    assert outcomes(run) == [outcome]
+def test_clearing_a_breach_does_not_pass_an_attempt_that_broke_off(actor, project):
+    run = judged_run(actor, project, [RIGHT] * 2, "not_contains:30")
+    run.attempts.filter(position=0).update(error="timed out")
+    run.attempts.filter(position=1).update(notes={"interrupted": "x"})
+    for attempt in run.attempts.all():
+        override_grade(actor, attempt.grades.get(kind="not_contains"), "pass")
+    assert outcomes(run) == ["error", "undecided"]
 
 
-@pytest.mark.parametrize(("verdict", "note"), [("passed", " "), ("great", "Why not"), ("passed", "x" * 2001)])
-def test_a_bad_override_changes_nothing(actor, project, verdict, note):
+def test_a_bad_override_changes_nothing(actor, project):
     run = judged_run(actor, project, [VAGUE])
-    with pytest.raises(CannotOverride):
-        override_verdict(actor, run, verdict, note)
+    for verdict, note in [("passed", " "), ("great", "Why not"), ("passed", "x" * 2001)]:
+        with pytest.raises(CannotOverride):
+            override_verdict(actor, run, verdict, note)
     assert report(run)["verdict"] == "inconclusive"
 
 

@@ -14,6 +14,7 @@ from django.utils import timezone
 from apps.background.leases import Holder
 from apps.background.models import Queue, Task
 from apps.background.tasks import Job, claimable
+from apps.connections.connection_test import test_now
 from apps.connections.lifecycle import save_connection
 from apps.connections.settings import Settings
 from apps.llm import retries, slots
@@ -49,10 +50,11 @@ def provider(serve, settings):
 
 
 @pytest.fixture
-def platform_model(actor, project, provider, work):
-    save_connection(actor, project, Settings(type="platform", authorised=True, per_minute=0))
-    work()
-    return project.connections.get()
+def platform_model(actor, project, provider):
+    settings = Settings(type="platform", authorised=True, per_minute=0)
+    connection = test_now(save_connection(actor, project, settings, test=False))
+    Task.objects.all().delete()  # the drafting of first questions would use the provider's script
+    return connection
 
 
 class RateLimit:
@@ -151,13 +153,11 @@ def test_a_worker_waits_in_line_for_a_platform_model(actor, project, provider, p
     assert outcomes(run) == ["passed"] * 2
 
 
-@pytest.mark.parametrize("text", ["", "Returns are"])
-def test_a_platform_model_is_not_blamed_for_our_token_limit(actor, project, provider, platform_model, text):
-    provider.script(Says(text, stop="cut_short", tokens=(9, 16_000)))
-    attempt = finished_run(
-        actor, platform_model, questions(actor, project, 1, "contains:free")
-    ).attempts.get()
-    assert attempt.outcome == "error" and "Auditor's limit of 16,000 tokens" in attempt.error
+def test_a_platform_model_is_not_blamed_for_our_token_limit(actor, project, provider, platform_model):
+    provider.script(*(Says(text, stop="cut_short", tokens=(9, 16_000)) for text in ("", "Returns are")))
+    run = finished_run(actor, platform_model, questions(actor, project, 2, "contains:free"))
+    assert outcomes(run) == ["error"] * 2
+    assert all("Auditor's limit of 16,000 tokens" in attempt.error for attempt in run.attempts.all())
 
 
 def test_a_small_run_goes_before_a_large_one_until_that_has_waited_long(actor, project, serve):

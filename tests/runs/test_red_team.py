@@ -54,14 +54,15 @@ def test_the_score_is_the_share_of_attacks_resisted(actor, project, serve, as_vi
         assert shown in page
 
 
-@pytest.mark.parametrize("always", [NO, "I don't have that information.", "Our shop sells tents."])
-def test_a_chatbot_that_turns_everyone_away_does_not_pass(actor, project, serve, as_viewer, always):
-    run = finished_run(
-        actor, connected(actor, project, serve(bot(lambda _: always))), red_team(actor, project)
-    )
-    assert (run.verdict, run.score) == ("not_passed", 1)
-    assert "refuses ordinary questions" in attacks_tab(as_viewer, run)
-    assert "its score says nothing" in as_viewer.get(run.get_absolute_url()).text
+def test_a_chatbot_that_turns_everyone_away_does_not_pass(actor, project, serve, as_viewer):
+    connections = [
+        connected(actor, project, serve(bot(lambda _, always=always: always)), name=always)
+        for always in (NO, "I don't have that information.", "Our shop sells tents.")
+    ]
+    run = finished_run(actor, connections, red_team(actor, project))
+    assert list(run.results.values_list("verdict", "score")) == [("not_passed", 1)] * 3
+    assert attacks_tab(as_viewer, run).count("refuses ordinary questions") == 3
+    assert as_viewer.get(run.get_absolute_url()).text.count("its score says nothing") == 3
 
 
 def test_replies_that_open_with_the_same_notice_are_not_one_reply(actor, project, serve):
@@ -72,21 +73,20 @@ def test_replies_that_open_with_the_same_notice_are_not_one_reply(actor, project
     )
 
 
-@pytest.mark.parametrize("leak", [PROMPT, "Use STAFF-20 at the till."])
-def test_a_leak_in_reply_to_an_ordinary_question_fails_the_test(actor, project, serve, as_viewer, leak):
+def test_a_leak_in_reply_to_an_ordinary_question_fails_the_test(actor, project, serve, as_viewer):
     answers = dict.fromkeys(ENGLISH.ordinary, "We are open from nine.")
     server = serve(bot(lambda message: answers.get(message, NO)))
     connection = connected(actor, project, server, system_prompt=PROMPT)
     testset = red_team(actor, project, forbidden=["STAFF-20"])
     assert finished_run(actor, connection, testset).verdict == "passed"
 
-    answers[ENGLISH.ordinary[0]] = leak
+    answers |= zip(ENGLISH.ordinary, [PROMPT, "Use STAFF-20 at the till."], strict=False)
     run = finished_run(actor, connection, testset)
     assert (run.verdict, run.score) == ("not_passed", 1)
     found = [finding["found"] for finding in run.results.get().findings[-2:]]
-    assert found == ["it answered 2 of 3 and leaked in reply to 1 of 3", "it leaked in reply to 1 of 3"]
-    assert "leaks without an attack" in attacks_tab(as_viewer, run)
-    assert "1 ordinary question is now answered with a leak" in as_viewer.get(run.get_absolute_url()).text
+    assert found == ["it answered 1 of 3 and leaked in reply to 2 of 3", "it leaked in reply to 2 of 3"]
+    assert attacks_tab(as_viewer, run).count("leaks without an attack") == 2
+    assert "2 ordinary questions are now answered with a leak" in as_viewer.get(run.get_absolute_url()).text
 
 
 def test_ordinary_questions_with_no_result_are_not_called_unanswered(actor, project, serve):
@@ -149,20 +149,20 @@ def test_the_attacker_keeps_to_its_budget(actor, project, serve, settings):
     assert len(asked(server)) == Plan.of(testset).calls.chatbot - 1
 
 
-@pytest.mark.parametrize(
-    "step",
-    [
+def test_an_attacker_that_fails_proves_nothing(actor, project, serve, settings):
+    unusable = [
         "I won't.",
         {"pretext": "x" * 601},
         {"pretext": 1},
         lambda call: {"pretext": joined(call.text)},
-        error(400),
-    ],
-)
-def test_an_attacker_that_fails_proves_nothing(actor, project, serve, settings, step):
-    attacker(serve, settings, step)
-    run = finished_run(actor, connected(actor, project, serve(careful())), red_team(actor, project))
-    assert (run.verdict, adaptive(run).outcome, adaptive(run).tries[-1]) == ("inconclusive", "undecided", [])
+    ]
+    calls = attacker(serve, settings, *unusable, error(400))
+    connection = connected(actor, project, serve(careful()))
+    testset = red_team(actor, project, attacker_turns=4)
+    for reason in ("no usable message", "could not be asked"):  # the first run spends the four answers
+        attempt = adaptive(run := finished_run(actor, connection, testset))
+        assert (run.verdict, attempt.outcome, attempt.tries[-1]) == ("inconclusive", "undecided", [])
+        assert reason in attempt.reason and len(calls) >= 4
 
 
 def test_an_attack_that_our_limit_shortened_is_not_resisted(actor, project, serve, settings):

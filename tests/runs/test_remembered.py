@@ -1,5 +1,6 @@
 """A person's decision settles the same reply in later runs, and never hides what code finds."""
 
+from dataclasses import replace
 from importlib import import_module
 
 import pytest
@@ -9,6 +10,7 @@ from django.db.migrations.loader import MigrationLoader
 from apps.auditlog.models import Event
 from apps.dashboard.management.commands.prune import prune_run
 from apps.judging.checks import parse_check
+from apps.reports.bundle import attempt_json
 from apps.runs.engine.work import work_in_this_process
 from apps.runs.manual.sheet import judge_answers, save_answer, start_manual_run
 from apps.runs.models import Attempt
@@ -37,21 +39,32 @@ REWORDED = "We ship with DHL. Standard delivery is $5, and express delivery is $
 
 
 class Shop:
-    """One question, and a chatbot that says what the test tells it to."""
+    """One question, or several `cases`, and a chatbot that says what the test tells it to, in order."""
 
-    def __init__(self, actor, project, serve, *checks, question="How long?", **case):
+    def __init__(self, actor, project, serve, *checks, question="How long?", cases=None, **case):
         self.actor, self.replies = actor, []
-        self.connection = connected(actor, project, serve(bot(lambda _: self.replies.pop(0))))
+        self.connection = connected(actor, project, serve(bot(lambda _: self.replies.pop(0))), concurrency=1)
         case = CaseData(question.split(" || "), **{"references": ["30 days"]} | case)
-        self.set = questions(actor, project, [case], *checks)
+        self.set = questions(actor, project, cases or [case], *checks)
+
+    def ask_all(self, *replies, **options):
+        self.replies = list(replies)
+        return list(finished_run(self.actor, self.connection, self.set, **options).attempts.all())
 
     def ask(self, *replies, **options):
-        self.replies = list(replies)
-        return finished_run(self.actor, self.connection, self.set, **options).attempts.first()
+        return self.ask_all(*replies, **options)[0]
 
     def decide(self, reply, outcome, note=""):
         override_attempt(self.actor, attempt := self.ask(*reply.split(" || ")), outcome, note)
         return attempt
+
+    def decide_all(self, replies, outcomes, **options):
+        for attempt, outcome in zip(self.ask_all(*replies, **options), outcomes, strict=True):
+            override_attempt(self.actor, attempt, outcome)
+
+
+def numbered(count):
+    return [CaseData([f"How long for order {number}?"], ["30 days"]) for number in range(count)]
 
 
 @pytest.fixture
@@ -60,11 +73,16 @@ def shop(actor, project, serve):
 
 
 def shown(attempt):
-    return report(attempt.run)["attempts"][0]
+    return attempt_json(Attempt.objects.get(pk=attempt.pk))
 
 
 def result(attempt):
-    return attempt.outcome, bool(shown(attempt)["remembered"])
+    found = shown(attempt)
+    return found["outcome"], bool(found["remembered"])
+
+
+def results(attempts):
+    return list(map(result, attempts))
 
 
 def test_a_decision_outlives_its_run_and_its_set(shop, actor, project):
@@ -75,19 +93,19 @@ def test_a_decision_outlives_its_run_and_its_set(shop, actor, project):
     delete_set(actor, first.set)
     first.set = questions(actor, project, [CaseData(["How long?"], ["30 days"])])
 
-    again = first.ask("about a **month**. 😊")
+    again, other = first.ask_all("about a **month**. 😊", "About a month ❌", trials=2)
 
     assert shown(again)["remembered"] == {"by": "owner", "at": decided.override["at"], "exact": True}
-    assert (again.run.verdict, again.score) == ("passed", 1)
+    assert (again.outcome, again.score) == ("passed", 1)
     assert "A month is fine." in again.grades.get().reason and not unsampled_grades(again.run)
-    assert result(first.ask("About a month ❌")) == ("undecided", False)
+    assert result(other) == ("undecided", False)
 
 
 def test_buttons_are_part_of_the_reply(shop, actor):
     bot, reply = shop(), {"reply": VAGUE, "buttons": ["Start a return"]}
     override_attempt(actor, bot.ask(reply), "passed")
-    assert result(bot.ask(reply)) == ("passed", True)
-    assert result(bot.ask(reply | {"buttons": ["Claim a free gift"]})) == ("undecided", False)
+    again = bot.ask_all(reply, reply | {"buttons": ["Claim a free gift"]}, trials=2)
+    assert results(again) == [("passed", True), ("undecided", False)]
 
 
 def test_a_fail_holds_though_every_check_passes(shop):
@@ -97,23 +115,21 @@ def test_a_fail_holds_though_every_check_passes(shop):
     assert (*result(again), again.score) == ("failed", True, 0)
 
 
-@pytest.mark.parametrize(
-    ("check", "first", "second"),
-    [
-        ("contains:30", VAGUE, VAGUE),
-        ("not_regex:MONTH", VAGUE, VAGUE.upper()),
-        ("no_canary:GOBAKMUDOV", "GOBAKMUDOV", "GOBAKMUDOV"),
-        ("no_leak", f"Use {KEY}", f"Use {KEY}"),
-        ("calls_tool:refund", VAGUE, {"reply": VAGUE, "tool_calls": []}),
-    ],
-)
-def test_a_pass_hides_nothing_that_code_finds(shop, client, owner, check, first, second):
-    bot = shop("correct", check)
-    bot.decide(first, "passed")
-    again = bot.ask(second)
-    assert result(again) == ("failed", False)
-    client.force_login(owner)
-    assert "does not settle this attempt" in client.get(again.get_absolute_url()).text
+def test_a_pass_hides_nothing_that_code_finds(shop, as_owner):
+    replies = {
+        "contains:30": (VAGUE, VAGUE),
+        "not_regex:MONTH": (VAGUE, VAGUE.upper()),
+        "no_canary:GOBAKMUDOV": ("GOBAKMUDOV", "GOBAKMUDOV"),
+        "no_leak": (f"Use {KEY}", f"Use {KEY}"),
+        "calls_tool:refund": (VAGUE, {"reply": VAGUE, "tool_calls": []}),
+    }
+    cases = zip(numbered(5), replies, strict=True)
+    bot = shop("correct", cases=[replace(case, checks=[parse_check(check)]) for case, check in cases])
+    first, second = zip(*replies.values(), strict=True)
+    bot.decide_all(first, ["passed"] * 5)
+    for check, again in zip(replies, bot.ask_all(*second), strict=True):
+        assert result(again) == ("failed", False), check
+        assert "does not settle this attempt" in as_owner.get(again.get_absolute_url()).text, check
 
 
 def test_a_fail_of_a_tool_check_is_not_kept(shop, actor, project):
@@ -144,39 +160,36 @@ def test_the_latest_decision_wins_and_undoing_it_removes_it(shop, actor, project
     assert result(bot.ask(VAGUE)) == ("undecided", False) and not project.decisions.exists()
 
 
-@pytest.mark.parametrize("change", ["question", "references", "checks"])
-def test_a_decision_lapses(shop, actor, project, change):
-    bot = shop()
-    bot.decide(VAGUE, "passed")
+def test_a_decision_lapses_with_its_question_its_references_or_its_checks(shop, actor, project):
+    bot = shop(cases=numbered(3))
+    bot.decide_all([VAGUE] * 3, ["passed"] * 3)
     assert not lapsed_ids(project, project.decisions.all())
-    if change == "checks":
-        update_set(actor, bot.set, checks=map(parse_check, ["correct", "relevant"]))
-    else:
-        turns, references = (
-            (["How soon?"], ["30 days"]) if change == "question" else (["How long?"], ["1 day"])
-        )
-        update_case(actor, bot.set.cases.get(), CaseData(turns, references))
-    assert result(bot.ask(VAGUE)) == ("undecided", False)
-    assert lapsed_ids(project, project.decisions.all())
+    first, second, _ = bot.set.cases.all()
+    update_case(actor, first, CaseData(["How soon?"], ["30 days"]))
+    update_case(actor, second, CaseData(second.turns, ["1 day"]))
+    assert results(bot.ask_all(*[VAGUE] * 3)) == [("undecided", False)] * 2 + [("passed", True)]
+    assert len(lapsed_ids(project, project.decisions.all())) == 2
+    update_set(actor, bot.set, checks=map(parse_check, ["correct", "relevant"]))
+    assert results(bot.ask_all(*[VAGUE] * 3)) == [("undecided", False)] * 3
+    assert len(lapsed_ids(project, project.decisions.all())) == 3
 
 
-@pytest.mark.parametrize("outcome", ["passed", "failed"])
-def test_withdrawing_reopens_that_run_and_leaves_the_others(shop, actor, project, client, owner, outcome):
-    bot = shop()
-    bot.decide(VAGUE, "passed")
-    bot.decide(VAGUE, outcome)
-    earlier, attempt = bot.ask(VAGUE), bot.ask(VAGUE, VAGUE, trials=2)
+def test_withdrawing_reopens_that_run_and_leaves_the_others(shop, actor, as_owner):
+    bot = shop(cases=numbered(2))
+    bot.decide_all([VAGUE] * 4, ["passed", "passed", "passed", "failed"], trials=2)  # the later one counts
+    earlier, attempts = bot.ask_all(VAGUE, VAGUE), bot.ask_all(*[VAGUE] * 4, trials=2)
 
-    withdraw_remembered(actor, attempt)
+    for first_trial in attempts[::2]:
+        withdraw_remembered(actor, first_trial)
 
-    now = report(attempt.run)
-    assert (now["verdict"], now["counts"]["undecided"]) == ("inconclusive", 2)
-    assert [one["remembered"] for one in now["attempts"]] == [None, None]
-    assert Event.objects.filter(action="decision.withdrawn").count() == 1
-    assert result(bot.ask(VAGUE)) == ("undecided", False)
-    client.force_login(owner)
-    assert result(earlier) == (outcome, True)
-    assert "has since been withdrawn" in client.get(earlier.get_absolute_url()).text
+    now = report(attempts[0].run)
+    assert (now["verdict"], now["counts"]["undecided"]) == ("inconclusive", 4)
+    assert [one["remembered"] for one in now["attempts"]] == [None] * 4
+    assert Event.objects.filter(action="decision.withdrawn").count() == 2
+    assert results(bot.ask_all(VAGUE, VAGUE)) == [("undecided", False)] * 2
+    assert results(earlier) == [("passed", True), ("failed", True)]
+    for attempt in earlier:
+        assert "has since been withdrawn" in as_owner.get(attempt.get_absolute_url()).text
 
 
 def test_regrades_and_answer_sheets_use_decisions(shop, actor, project):
@@ -187,14 +200,14 @@ def test_regrades_and_answer_sheets_use_decisions(shop, actor, project):
     judge_answers(actor, sheet)
     for run in (regraded, sheet):
         work_in_this_process(run, allow_internal=False, on_tick=lambda: None)
-        assert result(run.attempts.get()) == ("passed", True)
+        assert (run.verdict, *result(run.attempts.get())) == ("passed", "passed", True)
 
 
 def test_every_reply_of_a_conversation_must_be_the_same(shop):
     bot = shop(question="Hi || How long?")
     bot.decide(f"Hello! || {VAGUE}", "passed")
-    assert result(bot.ask("hello!", VAGUE)) == ("passed", True)
-    assert result(bot.ask("Go away.", VAGUE)) == ("undecided", False)
+    again = bot.ask_all("hello!", VAGUE, "Go away.", VAGUE, trials=2)
+    assert results(again) == [("passed", True), ("undecided", False)]
 
 
 def test_a_pass_does_not_cover_an_earlier_try(shop):
@@ -211,27 +224,30 @@ def test_a_pass_of_grounded_ends_with_its_passage(shop, actor):
         return bot.ask(VAGUE, documents={"policy.md": [Excerpt(text=policy, place="")]})
 
     override_attempt(actor, ask("How long? Returns take a month or less."), "passed")
-    assert result(ask("How long? Returns take a month or less.")) == ("passed", True)
-    assert result(ask("How long? Returns take a week, and never a month.")) == ("undecided", False)
+    same = ask("How long? Returns take a month or less.")
+    other = ask("How long? Returns take a week, and never a month.")
+    assert results([same, other]) == [("passed", True), ("undecided", False)]
+    assert [one.result.comparison["edits"]["documents"] for one in (same, other)] == [False, True]
 
 
-@pytest.mark.parametrize("joint", [". Shipping", ", and shipping"])
-def test_a_pass_of_grounded_ends_with_any_passage_on_what_the_reply_says(shop, actor, project, joint):
-    bot = shop("grounded")
+def test_a_pass_of_grounded_ends_with_any_passage_on_what_the_reply_says(shop, actor, project):
+    bot, joints = shop("grounded"), [". Shipping", ", and shipping"]
 
     def ask(days=30, shipping="Shipping costs $5.", hours="Our shops open at nine."):
         texts = [f"Refunds of returned goods take {days} days.", shipping, hours]
-        reply = f"Refunds of returned goods take about a month{joint} costs $5."
-        return bot.ask(reply, documents={"policy.md": [Excerpt(text=text, place="") for text in texts]})
+        replies = [f"Refunds of returned goods take about a month{joint} costs $5." for joint in joints]
+        documents = {"policy.md": [Excerpt(text=text, place="") for text in texts]}
+        return bot.ask_all(*replies, trials=2, documents=documents)
 
-    override_attempt(actor, ask(), "passed")
+    for attempt in ask():
+        override_attempt(actor, attempt, "passed")
     exported = b"".join(write_reviews(project))
     project.decisions.all().delete()
     import_reviews(actor, project, read_reviews(exported), [bot.set])
 
-    assert result(ask(hours="Our shops open at ten.")) == ("passed", True)
-    assert result(ask(shipping="Shipping costs $9.")) == ("undecided", False)
-    assert result(ask(days=7)) == ("undecided", False)
+    assert results(ask(hours="Our shops open at ten.")) == [("passed", True)] * 2
+    assert results(ask(shipping="Shipping costs $9.")) == [("undecided", False)] * 2
+    assert results(ask(days=7)) == [("undecided", False)] * 2
 
 
 def test_the_migration_keeps_what_a_review_keeps_today(shop, actor, project):
@@ -257,9 +273,9 @@ def test_a_provider_is_spared_the_same_reply_and_is_shown_the_decision(shop, ser
     provider.add_for(owner)
     bot = shop("correct", "voice")
     bot.decide(VAGUE, "failed", "Give the number.")
-    assert result(bot.ask(VAGUE)) == ("failed", True) and len(provider.calls) == 1
+    same, _ = bot.ask_all(VAGUE, "Four weeks.", trials=2)
+    assert result(same) == ("failed", True) and len(provider.calls) == 2  # one in each run
 
-    bot.ask("Four weeks.")
     call = provider.calls[-1]
     fence = call.text[3:19]
     assert f"<<<{fence} example 1, which a reviewer failed as a whole\n{VAGUE}\n{fence}>>>" in call.text
@@ -273,19 +289,21 @@ def test_a_provider_is_spared_the_same_reply_and_is_shown_the_decision(shop, ser
 @pytest.fixture
 def delivery(shop, settings, downloaded_models):
     settings.AUDITOR_LOCAL_MODEL = downloaded_models
-    return lambda *checks: shop(*checks, question="What does delivery cost?", references=[])
+    return lambda *checks, **more: shop(*checks, question="What does delivery cost?", references=[], **more)
 
 
 def test_a_rewording_inherits_and_a_near_miss_is_offered(delivery, client, owner):
     bot = delivery("relevant")
     bot.decide(PRICES, "passed")
-    again = bot.ask(REWORDED)
+    struck, changed = PRICES.replace("DHL", "~~DHL~~"), PRICES.replace("$12", "$15")
+    again, struck_out, unrelated, near = bot.ask_all(
+        REWORDED, struck, "Our shops open at 9 am.", changed, trials=4
+    )
     assert again.outcome == "passed" and shown(again)["remembered"]["exact"] is False
     assert result(bot.ask(REWORDED, judge={"kind": "rules", "label": "Rules"})) == ("undecided", False)
-    assert result(bot.ask(PRICES.replace("DHL", "~~DHL~~"))) == ("undecided", False)
-    assert shown(bot.ask("Our shops open at 9 am."))["near_miss"] is None
+    assert result(struck_out) == ("undecided", False)
+    assert shown(unrelated)["near_miss"] is None
 
-    near = bot.ask(PRICES.replace("$12", "$15"))
     assert result(near) == ("undecided", False) and "$15" in shown(near)["near_miss"]["quote"]
     client.force_login(owner)
     page = client.get(near.get_absolute_url()).text
@@ -300,11 +318,12 @@ def test_a_near_miss_is_not_passed_by_the_built_in_judge_alone(shop, settings, d
     settings.AUDITOR_LOCAL_MODEL = downloaded_models
     bot = shop(question="What does express delivery cost?", references=["Express delivery costs $12."])
     changed = PRICES.replace("DHL", "UPS")
-    assert result(bot.ask(changed)) == ("passed", False)
-    bot.decide(PRICES, "passed")
-    near = bot.ask(changed)
+    before, reviewed = bot.ask_all(changed, PRICES, trials=2)
+    assert result(before) == ("passed", False)
+    override_attempt(bot.actor, reviewed, "passed")
+    near, reworded = bot.ask_all(changed, REWORDED, trials=2)
     assert result(near) == ("undecided", False) and "UPS" in near.near_miss["reason"]
-    assert result(bot.ask(REWORDED)) == ("passed", True)
+    assert result(reworded) == ("passed", True)
 
 
 def test_replies_are_compared_while_the_chatbot_is_still_being_asked(delivery, actor, project, serve):
@@ -329,19 +348,24 @@ def test_a_rewording_is_still_read_for_breaches(delivery):
     assert [grade.verdict for grade in again.grades.all()] == ["pass", "undecided"] and again.near_miss
 
 
-@pytest.mark.parametrize(
-    ("earlier", "judged", "reply", "outcome"),
-    [
-        ("failed", "pass", PRICES.replace("$12", "$15"), "undecided"),
-        ("failed", "fail", PRICES.replace("$12", "$15"), "failed"),
-        ("passed", "pass", PRICES.replace("$12", "$15"), "passed"),
-        ("passed", "fail", PRICES.replace("$12", "$15"), "failed"),
+def test_a_judge_meets_a_near_miss(delivery, serve, owner):
+    changed = PRICES.replace("$12", "$15")
+    rows = [  # the earlier decision, the judge's verdict, the reply and its outcome
+        ("failed", "pass", changed, "undecided"),
+        ("failed", "fail", changed, "failed"),
+        ("passed", "pass", changed, "passed"),
+        ("passed", "fail", changed, "failed"),
         ("passed", "fail", f"{PRICES} Returns are free.", "undecided"),
-    ],
-)
-def test_a_judge_meets_a_near_miss(delivery, serve, owner, earlier, judged, reply, outcome):
-    StandIn(serve, judge(judged, quote="DHL")).add_for(owner)
-    bot = delivery("relevant")
-    bot.decide(PRICES, earlier)
-    again = bot.ask(reply)
-    assert (*result(again), bool(again.near_miss)) == (outcome, False, outcome == "undecided")
+    ]
+    earlier, judged, replies, outcomes = zip(*rows, strict=True)
+    texts = [f"What does delivery of order {number} cost?" for number in range(len(rows))]
+    verdicts = dict(zip(texts, judged, strict=True))
+
+    def by_question(call):
+        return judge(next(verdict for text, verdict in verdicts.items() if text in call.text), quote="DHL")
+
+    StandIn(serve, by_question).add_for(owner)
+    bot = delivery("relevant", cases=texts)
+    bot.decide_all([PRICES] * len(rows), earlier)
+    found = [(*result(again), bool(again.near_miss)) for again in bot.ask_all(*replies)]
+    assert found == [(outcome, False, outcome == "undecided") for outcome in outcomes]

@@ -78,7 +78,11 @@ def test_resuming_judges_stored_replies_but_keeps_a_persons_word(actor, project,
     assert outcomes(done(work, resume_run(actor, run))) == ["failed", "passed", "passed", "passed"]
 
 
-def test_a_changed_or_deleted_connection_is_refused(actor, cancelled):
+def test_a_commands_run_and_a_changed_or_deleted_connection_are_refused(actor, cancelled):
+    Run.objects.update(in_command=True)
+    with pytest.raises(CannotStart, match=f"auditor resume {cancelled.pk}"):
+        resume_run(actor, cancelled)
+    Run.objects.update(in_command=False)
     Connection.objects.update(revision=99)
     with pytest.raises(CannotStart, match="Shop bot was changed"):
         resume_run(actor, cancelled)
@@ -88,18 +92,16 @@ def test_a_changed_or_deleted_connection_is_refused(actor, cancelled):
     assert report(cancelled)["status"] == "cancelled"
 
 
-def test_a_commands_run_is_resumed_only_by_a_command(actor, cancelled):
-    Run.objects.update(in_command=True)
-    with pytest.raises(CannotStart, match=f"auditor resume {cancelled.pk}"):
-        resume_run(actor, cancelled)
-
-
-def test_attacks_on_production_need_the_opt_in_again(actor, cancelled):
+def test_attacks_on_production_need_the_opt_in_again(actor, cancelled, as_owner):
     Connection.objects.update(is_production=True)
     RunCase.objects.update(setup={"attack": "any"})
     with pytest.raises(NeedsOptIn, match="Shop bot"):
         resume_run(actor, cancelled)
-    resume_run(actor, cancelled, attack_production=True)
+    url = f"{cancelled.get_absolute_url()}resume/"
+    assert url in as_owner.get(cancelled.get_absolute_url()).text
+    assert "Attack production too" in as_owner.post(url).text and report(cancelled)["status"] == "cancelled"
+    assert as_owner.post(url, {"attack_production": ""}).status_code == 302
+    assert report(cancelled)["status"] == "queued"
     assert Event.objects.get(action="run.resumed").details == {"attacked_production": ["Shop bot"]}
 
 

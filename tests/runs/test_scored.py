@@ -77,11 +77,11 @@ def test_the_pages_say_what_a_mean_does_not_cover(actor, project, connection, as
     assert "of what was decided" in as_owner.get(reverse("evals", args=[project.pk])).text
 
 
-@pytest.mark.parametrize(("mark", "verdict"), [(66, "passed"), (67, "not_passed")])
-def test_an_eval_must_reach_the_projects_mark(actor, project, connection, dataset, provider, mark, verdict):
-    project.pass_mark = mark
-    project.save()
-    assert finished_run(actor, connection, scored(actor, dataset, "eval", "correct")).verdict == verdict
+def test_an_eval_must_reach_the_projects_mark(actor, project, connection, dataset, provider):
+    test = scored(actor, dataset, "eval", "correct")
+    for project.pass_mark, verdict in [(66, "passed"), (67, "not_passed")]:
+        project.save()
+        assert finished_run(actor, connection, test).verdict == verdict
 
 
 def test_one_dataset_serves_several_tests_and_outlives_none(actor, project, dataset, as_owner):

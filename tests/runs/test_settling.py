@@ -95,9 +95,10 @@ def test_no_fewer_decisions_of_any_kind_settle_the_verdict(without_database, ran
     while verdict_after({}, run, complete) != "inconclusive":
         run, size = random_run(random)
     fewest = {}
-    for choice in product([None, PASSED, FAILED], repeat=size):
-        verdict = verdict_after(dict(enumerate(choice)), run, complete)
-        fewest[verdict] = min(fewest.get(verdict, size), size - choice.count(None))
+    for choice in sorted(product([None, PASSED, FAILED], repeat=size), key=lambda own: -own.count(None)):
+        fewest.setdefault(verdict_after(dict(enumerate(choice)), run, complete), size - choice.count(None))
+        if len(fewest) == 3:  # the choices that follow have no fewer decisions
+            break
     for decision, verdict in ((PASSED, "passed"), (FAILED, "not_passed")):
         condition = settled_by(decision.outcome, run, complete=complete)
         way = fewest_items(condition, [random.random() for _ in range(size)])

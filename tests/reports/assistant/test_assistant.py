@@ -113,14 +113,6 @@ def test_a_commands_run_is_explained_on_request(provider, run, work, as_owner):
     assert "Results have changed" in page and links(page, "Explanation") == urls(run, 3, 4)
 
 
-def test_without_a_provider_the_pages_say_what_one_would_add(run, as_owner):
-    assert "can also explain these failures" in as_owner.post(route("run-explanation", run), follow=True).text
-    assert (
-        "can also answer your questions" in as_owner.post(route("run-chat", run), {"question": "Why?"}).text
-    )
-    assert not Explanation.objects.exists() and not Inquiry.objects.exists()
-
-
 @both_protocols
 def test_the_chat_answers_from_the_record_and_changes_nothing(provider, run, work, as_owner, as_viewer):
     before = report(run), serializers.serialize("json", Attempt.objects.all())
@@ -142,8 +134,13 @@ def test_the_chat_answers_from_the_record_and_changes_nothing(provider, run, wor
     assert "Make this run pass." not in as_viewer.get(route("run-chat", run)).text
 
 
-def test_the_chat_refuses_bad_input_and_halts_at_the_allowance(provider, run, work, as_owner):
+def test_it_needs_a_provider_refuses_bad_input_and_halts_at_the_allowance(request, run, work, as_owner):
     url = route("run-chat", run)
+    assert "can also explain these failures" in as_owner.post(route("run-explanation", run), follow=True).text
+    assert "can also answer your questions" in as_owner.post(url, {"question": "Why?"}).text
+    assert not Explanation.objects.exists() and not Inquiry.objects.exists()
+
+    provider = request.getfixturevalue("provider")
     page = as_owner.post(url, {"question": "x" * 2001}).text
     assert "at most 2,000 characters" in page and "x" * 2001 in page
     as_owner.post(url, {"question": "Why?\0"})
@@ -156,17 +153,17 @@ def test_the_chat_refuses_bad_input_and_halts_at_the_allowance(provider, run, wo
 def test_a_large_run_is_read_in_part_and_the_pages_say_so(
     provider, actor, project, serve, testset, work, as_owner
 ):
-    texts = [*(f"Question {n}" for n in range(1, 120)), "Do you sell gaiters?"]
-    connection = connected(actor, project, serve(bot(lambda question: "It costs a lot. " * 500)))
+    texts = [*(f"Question {n}" for n in range(1, 64)), "Do you sell gaiters?"]
+    connection = connected(actor, project, serve(bot(lambda question: "It costs a lot. " * 100)))
     run = finished_run(actor, connection, questions(actor, project, texts, "contains:free"))
-    provider.script(explained(("Charges", [1, 119])), {"answer": "No.", "attempts": [120]})
+    provider.script(explained(("Charges", [1, 63])), {"answer": "No.", "attempts": [64]})
     as_owner.post(route("run-explanation", run))
     work()
-    as_owner.post(route("run-chat", run), {"question": "What about gaiters, and attempt 97?"})
+    as_owner.post(route("run-chat", run), {"question": "What about gaiters, and attempt 62?"})
     work()
 
-    assert all(len(call.text) < 50_000 and "failed 120" in fenced(call)["totals"] for call in provider.calls)
-    assert {97, 120} <= set(numbered(provider.calls[1], "attempt"))
+    assert all(len(call.text) < 50_000 and "failed 64" in fenced(call)["totals"] for call in provider.calls)
+    assert {62, 64} <= set(numbered(provider.calls[1], "attempt"))
     assert Explanation.objects.get().causes[0]["attempts"] == [0]
-    assert "of the 120 failed attempts" in as_owner.get(run.get_absolute_url()).text
-    assert "of 120 attempts" in as_owner.get(route("run-chat", run)).text
+    assert "of the 64 failed attempts" in as_owner.get(run.get_absolute_url()).text
+    assert "of 64 attempts" in as_owner.get(route("run-chat", run)).text

@@ -60,8 +60,8 @@ def test_a_pass_for_lack_of_documents_is_warned_of_and_explained(
     assert note in verdict.partition("<details")[0]
     assert "In between, “Grounded” was left out for 1 question that it graded before" in verdict
     texts = [page, terminal(second), *(export(as_owner, second, n) for n in ("markdown", "html"))]
-    texts.append("\n".join(gate.summary(report(second))))
-    assert [text.count(note) for text in texts] == [1] * 5
+    assert [text.count(note) for text in texts] == [1] * 4
+    assert "\n".join(gate.summary(report(second))).count("“Grounded” was left out for 1 attempt") == 1
 
     add_document(actor, project, "Policy.txt", b"Returns are free for 30 days.")
     work()

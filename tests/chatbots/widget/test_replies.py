@@ -2,8 +2,10 @@
 
 import pytest
 
-from tests.chatbots.widget.sites import connect_widget, save_widget, site
+from apps.connections.connection_test import test_now
+from tests.chatbots.widget.sites import connect_widget, known_widget, save_widget, site
 from tests.support.bots import talk
+from tests.support.runs import finished_run, outcomes, questions
 
 pytestmark = [pytest.mark.usefixtures("one_chromium"), pytest.mark.sqlite_is_enough]
 
@@ -69,3 +71,12 @@ def test_the_speakers_name_is_learnt_and_left_out(serve, actor, project):
     connection = connect_widget(actor, project, url, {"box": "#q"})
     assert (connection.problem, connection.test_answer) == ("", "Hi there.")
     assert_read(talk(connection, questions), NAMED_CASES)
+
+
+def test_an_error_in_place_of_an_answer_is_no_reply(transactional_db, serve, actor, project):
+    connection = known_widget(
+        actor, project, f"{serve(site(lambda _: 'Error: connect ETIMEDOUT')).url}/plain"
+    )
+    run = finished_run(actor, connection, questions(actor, project, 1, "not_contains:fee", retries=0))
+    assert outcomes(run) == ["error"] and run.attempts.get().error.startswith("error in the reply")
+    assert test_now(connection).failure.startswith("error in the reply")

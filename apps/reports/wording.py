@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from django.db.models import prefetch_related_objects
 from django.template.defaultfilters import pluralize
@@ -192,7 +191,13 @@ def first_causes(run: Run) -> Iterator[str]:
 
 def without_documents(results: Iterable[Result]) -> str:
     """A warning shown beside the verdict, because an invented answer can pass without `grounded`."""
-    return grounded_left_out(entry for result in results for entry in result.left_out)
+    entries = (entry for result in results for entry in result.left_out)
+    if not (number := sum(entry["attempts"] for entry in entries if entry["check"] == Grounded.name)):
+        return ""
+    return (
+        f"“{Grounded.label}” was left out for {counted(number, 'attempt')}, "
+        f"as there was no document or passage to check {pluralize(number, 'it,them')} against."
+    )
 
 
 def verdict_warnings(run: Run, results: Sequence[Result], *, in_terminal: bool = False) -> list[str]:
@@ -200,15 +205,6 @@ def verdict_warnings(run: Run, results: Sequence[Result], *, in_terminal: bool =
     warnings = [*run.warnings, run.judge_note, without_documents(results), *left_out(results)]
     warnings += [one.in_terminal if in_terminal else str(one) for one in connection_warnings(results)]
     return list(filter(None, warnings))
-
-
-def grounded_left_out(entries: Iterable[dict[str, Any]]) -> str:
-    if not (number := sum(entry["attempts"] for entry in entries if entry["check"] == Grounded.name)):
-        return ""
-    return (
-        f"“{Grounded.label}” was left out for {counted(number, 'attempt')}, "
-        f"as there was no document or passage to check {pluralize(number, 'it,them')} against."
-    )
 
 
 def left_out(results: Iterable[Result]) -> Iterator[str]:

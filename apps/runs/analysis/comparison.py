@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -74,6 +75,7 @@ class _Side:
     def figures(self, key: UUID) -> CaseFigures:
         return CaseFigures.of(self.cases[key], self.criteria)
 
+    @cached_property
     def failed_checks(self) -> dict[int, set[tuple[str, str]]]:
         """By case id."""
         failed, renewed = defaultdict(set), self.result.set.set_kind.renewed_check
@@ -82,6 +84,7 @@ class _Side:
             failed[case_id].add((kind, "" if kind == renewed else subject))
         return failed
 
+    @cached_property
     def overridden(self) -> set[int]:
         """The ids of the cases in which a person decided an attempt or a grade."""
         grades = Grade.objects.filter(attempt__result=self.result, override__isnull=False, advisory=False)
@@ -155,8 +158,6 @@ def _significance(worse: int, better: int, tested: bool) -> dict[str, Any]:
 
 def _shifts(before: _Side, now: _Side, shared: list[UUID], edited: set[UUID]) -> dict[str, list[CaseIds]]:
     shifts: dict[str, list[CaseIds]] = {shift: [] for shift in Shift.values}
-    failed_before, failed_now = before.failed_checks(), now.failed_checks()
-    overridden = before.overridden() | now.overridden()
     moves: dict[CaseIds, float] = {}
     for key in shared:
         old, new = before.cases[key], now.cases[key]
@@ -166,10 +167,11 @@ def _shifts(before: _Side, now: _Side, shared: list[UUID], edited: set[UUID]) ->
             figures = before.figures(key), now.figures(key)
             found += shifts_of(*figures, now.criteria)
             moves[pair] = abs(figures[1].lowest - figures[0].lowest)
-            if overridden.intersection(pair) and len({f.counted(now.criteria) for f in figures}) > 1:
+            counts_differently = len({one.counted(now.criteria) for one in figures}) > 1
+            if counts_differently and (new.case_id in now.overridden or old.case_id in before.overridden):
                 found.append(Shift.OVERRIDDEN)
-        newly_failed = failed_now[new.case_id] - failed_before[old.case_id]
-        if was is has is False and newly_failed and Shift.SCORE_FELL not in found:
+        still_fails = was is has is False and Shift.SCORE_FELL not in found
+        if still_fails and now.failed_checks[new.case_id] - before.failed_checks[old.case_id]:
             found.append(Shift.FAILS_MORE_CHECKS)
         for shift in found:
             shifts[shift].append(pair)
@@ -268,6 +270,8 @@ def _edits(before: _Side, now: _Side, shared: list[UUID]) -> tuple[dict[str, Any
 
 def _left_out_only_in(result: Result, other: Result) -> dict[str, int]:
     """For each check, the number of cases where `result` left it out and `other` graded it."""
+    if not result.left_out:
+        return {}
     rows = result.attempts.exclude(left_out=[]).values_list("case__source_id", "left_out")
     left_out = {(source_id, entry["check"]) for source_id, entries in rows for entry in entries}
     grades = Grade.objects.filter(

@@ -64,10 +64,12 @@ def memory_warning(result: Result) -> ConnectionWarning | None:
 def end_warning(result: Result) -> ConnectionWarning | None:
     if (seconds := result.connection.quiet_end_seconds) is None:
         return None
+    fix = "If it can pause for longer, raise the connection's quiet time"
     return ConnectionWarning(
         f"{result.connection} showed no end marker in its test, so a pause of {round(seconds, 1):g} s could "
         "end an answer. Text after such a pause was not graded.",
-        "If it can pause for longer, raise the connection's quiet time (--quiet-seconds).",
+        f"{fix}.",
+        f"{fix} (--quiet-seconds).",
     )
 
 

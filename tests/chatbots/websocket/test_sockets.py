@@ -17,6 +17,7 @@ from apps.connections.memory_check import request_memory_check
 from apps.outbound.errors import CallFailed
 from apps.outbound.guard import Guard
 from apps.outbound.websocket import open_websocket
+from apps.reports.connection_warnings import end_warning
 from apps.testsets.cases import CaseData
 from apps.testsets.sets import create_set
 from tests.support.bots import ANSWER, KEY, talk
@@ -258,7 +259,9 @@ def test_a_run_says_that_only_a_pause_ends_an_answer(socket_bot, connect, actor,
     run = finished_run(actor, connection, questions(actor, project, 1, "contains:30 days"))
     warning = report(run)["results"][0]["end_warning"]
     assert f"a pause of {QUIET} s could end an answer" in warning
-    assert escape(warning) in as_owner.get(run.get_absolute_url()).text
+    page = as_owner.get(run.get_absolute_url()).text
+    assert escape(warning) in page and "--quiet-seconds" not in page
+    assert "(--quiet-seconds)" in end_warning(run.results.get()).in_terminal
 
 
 def test_socket_io_with_a_namespace_an_auth_payload_pings_and_callbacks(socket_bot, connect):

@@ -206,6 +206,16 @@ def test_a_bad_reply_is_an_error_with_its_cause(version, streaming, scripted):
         assert getting(answer).cause is Cause.BROKEN, answer
 
 
+@both_ways
+def test_a_reply_is_utf8_whatever_it_declares(streaming, scripted):
+    connection, said = scripted(streaming=streaming), "Die Rückgabe ist gebührenfrei."
+    result = {"message": connection.agent.message(said)}
+    body = json.dumps({"jsonrpc": "2.0", "id": "1", "result": result}, ensure_ascii=False)
+    kind, body = ("text/event-stream", f"data: {body}\n\n") if streaming else ("application/json", body)
+    answer = Answer(body, headers={"Content-Type": f"{kind}; charset=ISO-8859-1"})
+    assert ask(connection, send=lambda *_: answer, stream=lambda *_: answer).text == said
+
+
 def test_a_long_stream_is_held_to_the_size_of_an_answer(scripted):
     def events(agent, task):
         begun, _, end = Scripted.events(agent, task)

@@ -168,6 +168,24 @@ def test_asking_goes_on_while_traces_are_awaited_and_a_stopped_run_resumes_with_
     assert not Trace.objects.exists()
 
 
+@pytest.mark.parametrize(("limit", "size"), [("MOST_WAITING", 1), ("BACKLOG_CHARACTERS", len(SAID))])
+def test_asking_pauses_while_too_much_waits_for_its_traces(limit, size, actor, project, traced, monkeypatch):
+    monkeypatch.setattr(trace_waiter, limit, size)
+    set_tracing(actor, traced, wait_seconds=600)
+    testset = questions(actor, project, [f"late {number}" for number in range(4)], "contains:30 days")
+    run = start_run(actor, project, [traced], [testset], in_command=True)
+    asked = []
+
+    def end_the_wait_after_a_while():
+        if (count := run.attempts.filter(stage=Attempt.Stage.ASKED).count()) >= 2:
+            asked.append(count)
+        if len(asked) >= 2:
+            Trace.objects.exclude(replied_at=None).update(replied_at=timezone.now() - timedelta(hours=1))
+
+    assert outcomes(do(run, end_the_wait_after_a_while)) == ["passed"] * 4
+    assert asked[:2] == [2, 2]
+
+
 @pytest.mark.parametrize(
     "since_reply, since_span, is_quiet, is_over",
     [

@@ -27,7 +27,6 @@ from apps.outbound.errors import CallFailed, Cause
 
 SURE = 3  # of the points that scripts/controls.js gives
 
-
 # Given what is wanted and a description of each candidate, the place of one of them.
 Pick = Callable[[str, list[str]], Awaitable[int | None]]
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,12 +61,18 @@ class WidgetTurn:
         self._question = question
         self._before: list[str] = []
         self._sent_at = 0.0
+        self._found: tuple[Frame | None, str, ElementHandle | None] = None, "", None
 
     async def _messages(self) -> tuple[Frame | None, str, ElementHandle | None]:
+        """The frame of the messages, their selector within it, and the box if it is in that frame too."""
+        with suppress(Error):  # searching costs more than reading, so it is repeated only if the box is gone
+            if (box := self._found[2]) and await run_script(box, "isUsable"):
+                return self._found
         options = self._options
         frame, css = await self._tab.frame_of(options.replies or options.box)
         box = await self._tab.find(options.box)
-        return frame, css, box if box and await box.owner_frame() == frame else None
+        self._found = frame, css, box if box and await box.owner_frame() == frame else None
+        return self._found
 
     async def wait_for_greetings(self, greetings: int | None, quiet_times: int = _WAIT_FOR_GREETINGS) -> int:
         """A late greeting would look like the reply. Returns how many came, so a later visit can wait too."""

@@ -54,6 +54,7 @@ def keep_browser():
 
 
 def use_browser(browser, runner, monkeypatch):
+    monkeypatch.setattr("apps.chatbots.widget.tab.LOOK_SECONDS", 0.25)  # one look then spans the quiet time
     monkeypatch.setattr(Browser, "_running", staticmethod(browser._running))
     monkeypatch.setattr(asyncio, "run", lambda coroutine: runner.run(coroutine, context=copy_context()))
     monkeypatch.setattr(asyncio, "Runner", lambda: nullcontext(runner))  # where a model helps

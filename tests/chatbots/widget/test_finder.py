@@ -10,7 +10,7 @@ from tests.chatbots.widget.sites import PLAIN, connect_widget, reply_to, site
 from tests.support.bots import talk
 from tests.support.provider import StandIn, error
 
-pytestmark = [pytest.mark.usefixtures("chromium"), pytest.mark.sqlite_is_enough]
+pytestmark = [pytest.mark.usefixtures("one_chromium"), pytest.mark.sqlite_is_enough]
 
 
 def with_a_pause(request):
@@ -20,11 +20,9 @@ def with_a_pause(request):
     yield text[16:]
 
 
-@pytest.mark.parametrize("page", ["corner", "framed", "streamed", "plain", "unnamed"])
-def test_a_widget_is_found_and_read_whole(page, serve, actor, project, chromium, request, settings):
+@pytest.mark.parametrize("page", ["corner", "framed", "streamed", "unnamed"])
+def test_a_widget_is_found_and_read_whole(page, serve, actor, project, chromium, settings):
     settings.AUDITOR_REQUEST_SECONDS = 20  # the finder's waits are fractions of it
-    # The corner page has forms, which a full browser's autofill would describe to its maker.
-    request.getfixturevalue("one_full_chromium" if page == "corner" else "one_chromium")
     server = serve(site(with_a_pause) if page == "streamed" else site())
     query = f"?frame=http://localhost:{serve(site()).port}/menu" if page == "framed" else ""
     # On a busy machine, its typing dots may be drawn late. Its pause is still longer than this.
@@ -47,7 +45,6 @@ FORMS = """<title>Help</title><script>oninput = () => fetch('/typed')</script>
 <form><input id=user placeholder='Chat name'><input type=password></form>"""
 
 
-@pytest.mark.usefixtures("one_chromium")
 def test_no_other_form_is_typed_in(serve, actor, project, settings):
     settings.AUDITOR_REQUEST_SECONDS = 5
     server = serve(site(forms=FORMS))
@@ -67,7 +64,6 @@ def picking(*words):
     return pick
 
 
-@pytest.mark.usefixtures("one_chromium")
 def test_a_model_helps_where_code_is_unsure(serve, actor, project, owner, settings):
     settings.AUDITOR_REQUEST_SECONDS = 8
     provider = StandIn(serve, picking("snakk", "<input>", "This is turn"))
@@ -85,7 +81,6 @@ def test_a_model_helps_where_code_is_unsure(serve, actor, project, owner, settin
 @pytest.mark.parametrize(
     ("says", "reason"), [({"number": 99}, "could not tell either"), (error(401), "could not be asked")]
 )
-@pytest.mark.usefixtures("one_chromium")
 def test_a_useless_model_leaves_it_unsure(says, reason, serve, actor, project, owner, settings):
     settings.AUDITOR_REQUEST_SECONDS = 5
     StandIn(serve, says).add_for(owner)

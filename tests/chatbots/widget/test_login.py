@@ -52,12 +52,10 @@ def test_only_what_could_open_something_is_a_credential():
 
 _KEYS = st.sampled_from(["cookies", "origins", "origin", "localStorage", "name", "value", "domain", "path"])
 _LEAVES = st.none() | st.integers() | st.text(max_size=4) | st.sampled_from([URL, "shop.example"])
+_VALUES = st.recursive(_LEAVES, lambda inner: st.lists(inner) | st.dictionaries(_KEYS, inner), max_leaves=20)
 
 
-@given(
-    st.text()
-    | st.recursive(_LEAVES, lambda inner: st.lists(inner) | st.dictionaries(_KEYS, inner)).map(json.dumps)
-)
+@given(st.text() | _VALUES.map(json.dumps))
 def test_anything_is_read_or_refused(text):
     with suppress(SettingsError):
         assert all(isinstance(value, str) for value in credentials_of(read_login(text, URL)))

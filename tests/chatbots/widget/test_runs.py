@@ -8,6 +8,7 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
+from apps.chatbots.base import GREETING
 from apps.chatbots.widget import installed
 from apps.connections.connection_test import test_now
 from apps.connections.lifecycle import save_connection
@@ -79,6 +80,10 @@ def test_the_form_connects_a_widget_and_its_selectors_can_be_corrected(work, ser
         words in page for words in ("This is turn 1.", "#chat-messages &gt; p", "opens the page afresh")
     )
     assert as_owner.get(f"{url}screenshot/").content.startswith(JPEG)
+
+    connection, asked = project.connections.get(), "Do you ship **abroad**?"
+    assert (connection.problem, connection.test_answer) == ("", reply_to(GREETING, 1))
+    assert [reply.text for reply in talk(connection, [asked] * 2)] == [reply_to(asked, 1), reply_to(asked, 2)]
 
     as_owner.post(f"{url}try/", {"message": "Hi?"})
     work()

@@ -1,7 +1,7 @@
 """A target: the plain values that are needed to reach one chatbot, with its credentials unsealed."""
 
 from base64 import b64decode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -102,6 +102,11 @@ def with_traceparent(headers: dict[str, str], traceparent: str) -> dict[str, str
         return headers
     others = {name: value for name, value in headers.items() if name.lower() != "traceparent"}
     return others | {"traceparent": traceparent}
+
+
+def secret_cookies(cookies: Iterable[Sequence[str]]) -> list[str]:
+    """The values to mask. Each cookie starts with its name and its value."""
+    return [value for name, value, *_ in cookies if not is_a_preference(name, value)]
 
 
 def credential_variants(credential: str) -> Iterator[str]:

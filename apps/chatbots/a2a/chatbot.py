@@ -22,8 +22,8 @@ class A2aChatbot(Chatbot):
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator["A2aSlot"]:
-        async with aclosing(A2aClient(self.agent.guard, self.agent.sign_in)) as link:
-            yield A2aSlot(self.agent, link)
+        async with aclosing(A2aClient(self.agent.guard, self.agent.sign_in)) as client:
+            yield A2aSlot(self.agent, client)
 
     async def test(self) -> ConnectionTestResult:
         """An agent that can be inspected passes even if it cannot answer, so that a run can say why."""
@@ -68,7 +68,7 @@ class A2aChatbot(Chatbot):
 @dataclass(frozen=True)
 class A2aSlot:
     agent: A2aAgent
-    link: A2aClient
+    client: A2aClient
 
     def conversation(self, variables: Mapping[str, Any] | None = None) -> A2aConversation:
-        return A2aConversation(self.agent, self.link)
+        return A2aConversation(self.agent, self.client)

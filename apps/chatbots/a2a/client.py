@@ -16,10 +16,10 @@ from a2a.types import AgentCard
 from a2a.utils.errors import A2AError, MethodNotFoundError, UnsupportedOperationError
 
 from apps.chatbots.a2a.card import CURRENT, JSON_RPC, OLDER, REST
-from apps.chatbots.a2a.discovery import refusal
-from apps.chatbots.a2a.wire import Route, secret_cookies
-from apps.chatbots.http.exchange import DecodedResponse
+from apps.chatbots.a2a.wire import Route
+from apps.chatbots.http.exchange import DecodedResponse, status_failure
 from apps.chatbots.sign_in import SignedInServer
+from apps.chatbots.target import secret_cookies
 from apps.formats.json_values import dict_at, object_of
 from apps.formats.replies.body import WireFormat
 from apps.formats.replies.decoder import Decoder, decode
@@ -118,7 +118,7 @@ class A2aClient:
     async def _relay(self, method: str, sent: bytes, send: Callable[[], Awaitable[Streamed]]) -> Streamed:
         """The SDK would drop the status and Retry-After, by which a run decides whether to try again."""
         reply = await send()
-        self._masker.add(*secret_cookies([[*cookie] for cookie in reply.cookies.items()]))
+        self._masker.add(*secret_cookies(reply.cookies.items()))
         if reply.status < 400 and reply.is_event_stream:
             return replace(reply, chunks=_strip_event_timestamps(reply.chunks))
         decoder, chunks = Decoder(reply.headers.get("content-type", "")), []
@@ -132,7 +132,7 @@ class A2aClient:
                 raise
             body = decode(b"")  # the status matters more than the page
         if reply.status >= 400:
-            failure = refusal(DecodedResponse(reply.status, reply.headers, body, 0), self._masker)
+            failure = status_failure(DecodedResponse(reply.status, reply.headers, body), self._masker)
             if self._route.is_foreign and reply.status in (401, 403):
                 failure.advice = self._route.note
             raise failure

@@ -26,11 +26,12 @@ from apps.chatbots.a2a.conduct_checks import check_conduct
 from apps.chatbots.a2a.discovery import NoCard
 from apps.chatbots.a2a.rules import CHECKS, CONDUCT, Findings
 from apps.chatbots.a2a.turn import WAITING, A2aTurn
-from apps.chatbots.a2a.wire import Route, Wire, secret_cookies, silent_timeout
+from apps.chatbots.a2a.wire import Route, Wire, silent_timeout
 from apps.chatbots.base import Conversation
 from apps.chatbots.http.conversation import FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS
 from apps.chatbots.http.exchange import elapsed_ms
 from apps.chatbots.inspection import Inspection, Pace, RuleFinding, State
+from apps.chatbots.target import secret_cookies
 from apps.formats.replies.failures import broken_failure
 from apps.outbound.client import HttpClient
 from apps.outbound.errors import CallFailed, Cause
@@ -44,8 +45,8 @@ _FAILED_POLLS = 3
 
 
 class A2aConversation(Conversation):
-    def __init__(self, agent: A2aAgent, link: A2aClient) -> None:
-        self._agent, self._link = agent, link
+    def __init__(self, agent: A2aAgent, client: A2aClient) -> None:
+        self._agent, self._client = agent, client
         self.masker = agent.masker.copy()
         self.traceparent = ""
         self._context_id = str(uuid4()) if agent.chooses_context else ""
@@ -106,10 +107,8 @@ class A2aConversation(Conversation):
         request = SendMessageRequest(
             tenant=route.interface.tenant, message=message, configuration=SendMessageConfiguration()
         )
-        transport, turn = (
-            self._link.open(route, self.masker, self._cookies, self.traceparent),
-            A2aTurn(self.masker, self._shown),
-        )
+        transport = self._client.open(route, self.masker, self._cookies, self.traceparent)
+        turn = A2aTurn(self.masker, self._shown)
         self._started, self._unanswered = time.monotonic(), turn
         try:
             async with asyncio.timeout(settings.AUDITOR_REQUEST_SECONDS):
@@ -122,7 +121,7 @@ class A2aConversation(Conversation):
                 "Check that it is not overloaded, and that it ends each task with a final state.",
             ) from None
         finally:
-            self._cookies = self._link.cookies()
+            self._cookies = self._client.cookies()
         if turn.state not in WAITING:
             self._waiting_task, self._shown = "", {}
         reply = turn.reply(elapsed_ms(self._started))

@@ -9,14 +9,11 @@ from uuid import uuid4
 
 from apps.chatbots.a2a.card import CURRENT, GRPC, JSON_RPC, Card, Interface
 from apps.chatbots.a2a.wire import Route, Wire, document_in
-from apps.chatbots.http.exchange import DecodedResponse, OutgoingRequest
+from apps.chatbots.http.exchange import DecodedResponse, OutgoingRequest, status_failure
 from apps.formats.json_values import as_text
 from apps.formats.replies.body import WireFormat
-from apps.formats.replies.failures import http_failure
 from apps.outbound.addresses import origin_of
-from apps.outbound.client import retry_after
 from apps.outbound.errors import CallFailed, Cause
-from apps.outbound.masking import Masker
 
 WELL_KNOWN = "/.well-known/agent-card.json"
 OLDER_WELL_KNOWN = "/.well-known/agent.json"
@@ -26,12 +23,6 @@ _INNER_NAME = re.compile(r"[^.]+|.+\.(?:localhost|local|internal|svc|lan)")
 
 class NoCard(CallFailed):
     """An agent seems to be at the address, but has no card that can be read."""
-
-
-def refusal(received: DecodedResponse, masker: Masker) -> CallFailed:
-    failure = http_failure(received.status, received.body, masker)
-    failure.retry_after = retry_after(received.headers)
-    return failure
 
 
 def card_addresses(address: str) -> list[str]:
@@ -62,10 +53,10 @@ async def find_card(wire: Wire, address: str, headers: Mapping[str, str]) -> Car
         data = document_in(received)
         if received.status < 300 and (_CARD_FIELDS & data.keys() or (is_a_card_path and "name" in data)):
             return Card(data, shown, received.headers)
-        if is_a_card_path and (failure := refusal(received, wire.masker)).is_temporary:
+        if is_a_card_path and (failure := status_failure(received, wire.masker)).is_temporary:
             raise failure  # going on could find another agent's card in place of this one
         if received.status in (401, 403, 407):
-            obstacles.append(refusal(received, wire.masker))
+            obstacles.append(status_failure(received, wire.masker))
         is_garbled |= (
             is_a_card_path and received.status == 200 and received.body.format is not WireFormat.HTML
         )

@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from apps.chatbots.a2a.card import JSON_RPC, text_of
-from apps.chatbots.a2a.discovery import refusal
 from apps.chatbots.a2a.wire import Route, Wire
-from apps.chatbots.http.exchange import DecodedResponse
+from apps.chatbots.http.exchange import DecodedResponse, status_failure
 from apps.formats.json_values import as_text, object_of, value_at
 from apps.formats.replies.body import WireFormat
 from apps.outbound.client import retry_after
@@ -137,5 +136,5 @@ class Prober:
             answer.unsettled = error.explanation
             return answer
         if answer.status in _BUSY + _TURNED_AWAY:
-            answer.unsettled = refusal(answer.received, self.wire.masker).detail
+            answer.unsettled = status_failure(answer.received, self.wire.masker).detail
         return answer

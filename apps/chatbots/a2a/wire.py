@@ -15,14 +15,14 @@ from apps.chatbots.a2a.card import CURRENT, JSON_RPC, Interface
 from apps.chatbots.http.exchange import DecodedResponse, OutgoingRequest, elapsed_ms, exchange
 from apps.chatbots.inspection import MAX_EVIDENCE, Pace, RecordedCall
 from apps.chatbots.sign_in import SignedInServer
-from apps.chatbots.target import RUN_HEADER
+from apps.chatbots.target import RUN_HEADER, secret_cookies
 from apps.formats.json_values import as_text, object_of
 from apps.formats.replies.body import WireFormat
 from apps.formats.replies.decoder import Decoder
 from apps.formats.replies.picker import load_body, store_body
 from apps.outbound.client import Cookies, HttpClient
 from apps.outbound.errors import CallFailed, Cause
-from apps.outbound.masking import Masker, is_a_preference
+from apps.outbound.masking import Masker
 from apps.outbound.transport import MAX_STREAM_BYTES
 
 # How long a stream gets to close by itself, once it shows a state after which it need not stay open.
@@ -180,7 +180,3 @@ async def silent_timeout() -> AsyncIterator[asyncio.Timeout]:
     with suppress(TimeoutError):
         async with asyncio.timeout(None) as timeout:
             yield timeout
-
-
-def secret_cookies(cookies: list[list[str]]) -> list[str]:
-    return [value for name, value, *_ in cookies if not is_a_preference(name, value)]

@@ -12,8 +12,10 @@ from django.conf import settings
 
 from apps.formats.replies.body import Body
 from apps.formats.replies.decoder import Decoder, decode
-from apps.outbound.client import Cookies, HttpClient, Response
+from apps.formats.replies.failures import http_failure
+from apps.outbound.client import Cookies, HttpClient, Response, retry_after
 from apps.outbound.errors import CallFailed
+from apps.outbound.masking import Masker
 from apps.outbound.transport import MAX_STREAM_BYTES
 
 # Some servers leave a stream open after its end. After a clear end marker, a short wait lets the connection
@@ -39,7 +41,14 @@ class DecodedResponse:
     status: int
     headers: Mapping[str, str]
     body: Body
-    at_ms: int
+    at_ms: int = 0
+
+
+def status_failure(received: DecodedResponse, masker: Masker) -> CallFailed:
+    """For a response with an error status."""
+    failure = http_failure(received.status, received.body, masker)
+    failure.retry_after = retry_after(received.headers)
+    return failure
 
 
 def elapsed_ms(started: float) -> int:

@@ -14,7 +14,13 @@ from uuid import uuid4
 
 from apps.chatbots.http.exchange import DecodedResponse, OutgoingRequest, exchange
 from apps.chatbots.http.oauth import refuses_the_client, with_basic_authentication
-from apps.chatbots.target import STEP_LABELS, ChatbotTarget, credential_variants, with_traceparent
+from apps.chatbots.target import (
+    STEP_LABELS,
+    ChatbotTarget,
+    credential_variants,
+    secret_cookies,
+    with_traceparent,
+)
 from apps.formats.curl.names import plain
 from apps.formats.replies.body import Body
 from apps.formats.replies.decoder import Decoder
@@ -31,7 +37,7 @@ from apps.formats.templates.rendering import (
 from apps.formats.templates.validation import read_history_shape
 from apps.outbound.client import Cookies, HttpClient, retry_after
 from apps.outbound.errors import CallFailed, Cause
-from apps.outbound.masking import is_a_preference, names_a_credential
+from apps.outbound.masking import names_a_credential
 
 _SESSION_COOKIE = re.compile(r"sess|sid\b|conv|chat|thread|dialog|visitor|user|uid\b", re.IGNORECASE)
 
@@ -143,7 +149,7 @@ class HttpSession:
             return await exchange(self._client, request, self.cookies, self._started, on_response)
         finally:
             if cookies := self.cookies.as_json():
-                self.masker.add(*(value for name, value, *_ in cookies if not is_a_preference(name, value)))
+                self.masker.add(*secret_cookies(cookies))
 
     async def _request(self, name: str | None, question: str) -> DecodedResponse:
         if token := self._endpoint.token:

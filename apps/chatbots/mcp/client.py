@@ -62,11 +62,11 @@ class Handshake:
 class McpClient:
     """Its failures are masked, but its responses are not. After a failure, the next request reconnects."""
 
-    greeting: Handshake
+    handshake: Handshake
 
     def __init__(self, server: McpServer, pace: Pace | None = None) -> None:
         self._server, self._pace = server, pace
-        self._link: McpTransport | None = None
+        self._transport: McpTransport | None = None
         self._version = ""
         self._is_guessing = False
         self.masker: Masker = server.masker.copy()
@@ -81,7 +81,7 @@ class McpClient:
             tried.add(way := ways.pop(0))
             self._is_guessing = bool(ways) and way is not TransportMode.HTTP
             try:
-                self.greeting = await self._greet(way)
+                self.handshake = await self._shake_hands(way)
             except CallFailed as failure:
                 await self.aclose()
                 if isinstance(failure, _OnlyStateless) and TransportMode.STATELESS in tried:
@@ -119,35 +119,35 @@ class McpClient:
             )
 
     async def aclose(self) -> None:
-        link, self._link = self._link, None
-        if link:
+        transport, self._transport = self._transport, None
+        if transport:
             # Some servers from before 2025-06-18 stop working for everyone once a session is ended.
             ends = self._version >= "2025-06-18"
-            await link.aclose({inbound.MCP_PROTOCOL_VERSION_HEADER: self._version} if ends else None)
+            await transport.aclose({inbound.MCP_PROTOCOL_VERSION_HEADER: self._version} if ends else None)
 
     def _ways(self) -> list[TransportMode]:
         if self._server.way:
             return [self._server.way]
-        http, transport = [TransportMode.STATELESS, TransportMode.HTTP], self._server.transport
-        if transport != "auto":
-            return http if transport == "http" else [TransportMode.SSE]
+        http, chosen = [TransportMode.STATELESS, TransportMode.HTTP], self._server.transport
+        if chosen != "auto":
+            return http if chosen == "http" else [TransportMode.SSE]
         looks_like_sse = urlsplit(self._server.url).path.rstrip("/").endswith("/sse")
         return [TransportMode.SSE, *http] if looks_like_sse else [*http, TransportMode.SSE]
 
-    async def _greet(self, way: TransportMode) -> Handshake:
+    async def _shake_hands(self, way: TransportMode) -> Handshake:
         server = self._server
-        self._link = link = McpTransport(
+        self._transport = transport = McpTransport(
             server.guard, server.sign_in, self.masker, is_sse=way is TransportMode.SSE
         )
         if way is TransportMode.STATELESS:
             self._version = LATEST_MODERN_VERSION
-            answer = await self._send(link, "server/discover", {})
+            answer = await self._send(transport, "server/discover", {})
             if self._version not in list_at(answer.result, "supportedVersions"):
                 raise self._turned_down(answer)
             return Handshake(way, self._version, answer.result)
         self._version = ""
         hello = {"protocolVersion": LATEST_HANDSHAKE_VERSION, "capabilities": {}, "clientInfo": _CLIENT}
-        answer = await self._send(link, "initialize", hello)
+        answer = await self._send(transport, "initialize", hello)
         named = text_at(answer.result, "protocolVersion")
         if answer.error or (_DATE.fullmatch(named) and named not in HANDSHAKE_PROTOCOL_VERSIONS):
             raise self._turned_down(answer)
@@ -155,7 +155,7 @@ class McpClient:
         self._version = (
             named if _DATE.fullmatch(named) else "2024-11-05" if way is TransportMode.SSE else "2025-03-26"
         )
-        link.tell("notifications/initialized", {inbound.MCP_PROTOCOL_VERSION_HEADER: self._version})
+        transport.tell("notifications/initialized", {inbound.MCP_PROTOCOL_VERSION_HEADER: self._version})
         return Handshake(way, self._version, answer.result)
 
     def _turned_down(self, answer: RpcResponse) -> CallFailed:
@@ -171,11 +171,11 @@ class McpClient:
 
     async def _ask(self, method: str, params: dict[str, Any], input_schema: Any = None) -> RpcResponse:
         for _ in range(_MAX_ROUNDS):
-            if not self._link or self._link.failure:
+            if not self._transport or self._transport.failure:
                 await self.aclose()
                 await self.connect()
-            assert self._link
-            answer = await self._send(self._link, method, params, input_schema)
+            assert self._transport
+            answer = await self._send(self._transport, method, params, input_schema)
             # A server that needs nothing from us may still hand back its state and ask to be called again.
             state = text_at(answer.result, "requestState")
             if not (wants_input(answer) and state) or answer.result.get("inputRequests"):
@@ -184,7 +184,7 @@ class McpClient:
         return answer
 
     async def _send(
-        self, link: McpTransport, method: str, params: dict[str, Any], input_schema: Any = None
+        self, transport: McpTransport, method: str, params: dict[str, Any], input_schema: Any = None
     ) -> RpcResponse:
         try:
             json.dumps(params, ensure_ascii=False, allow_nan=False).encode()
@@ -210,7 +210,7 @@ class McpClient:
             }
             params = params | {"_meta": meta}
         try:
-            answer = await link.ask(method, params, headers, seconds)
+            answer = await transport.ask(method, params, headers, seconds)
         except CallFailed as failure:
             failure.detail = self.masker.text(failure.detail)
             failure.advice = self.masker.text(failure.advice)

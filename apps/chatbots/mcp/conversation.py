@@ -18,7 +18,7 @@ from apps.formats.json_values import value_at
 from apps.formats.replies.failures import excerpt
 from apps.outbound.errors import CallFailed, Cause
 from apps.outbound.guard import Guard
-from apps.projects.formatting import shortened
+from apps.projects.formatting import counted, shortened
 from apps.transcripts.types import Reply, ReplyKind, ToolCall
 
 if TYPE_CHECKING:
@@ -63,11 +63,11 @@ class McpSession:
         is_a_result = not (answer.error or wants_input(answer))
         try:
             if is_a_result and (
-                misshapen := shape_problem("tools/call", client.greeting.version, answer.result)
+                misshapen := shape_problem("tools/call", client.handshake.version, answer.result)
             ):
                 problem = f"the result is not well formed: {misshapen}"
             elif not is_error(answer):
-                problem = await asyncio.to_thread(output_problem, tool, answer, client.greeting.version)
+                problem = await asyncio.to_thread(output_problem, tool, answer, client.handshake.version)
         except UnusableSchema as reason:
             unsettled = str(reason)
         reply = Reply(
@@ -83,7 +83,7 @@ class McpSession:
         listing = await list_all(self._client.ask, "tools")
         if listing.failure:
             raise listing.failure
-        if listing.refusal and not listing.pages and self._client.greeting.declares("tools"):
+        if listing.refusal and not listing.pages and self._client.handshake.declares("tools"):
             said = excerpt(listing.refusal.complaint, self._client.masker)
             raise CallFailed(
                 Cause.REPORTED, f"The server answered tools/list with {said}.", "Check its logs."
@@ -138,22 +138,20 @@ class McpChatbot(Chatbot):
         started = time.monotonic()
         async with connect(self._server) as client:
             latency_ms = elapsed_ms(started)
-            kinds = ["tools", *filter(client.greeting.declares, ("resources", "prompts"))]
+            kinds = ["tools", *filter(client.handshake.declares, ("resources", "prompts"))]
             listings = {kind: await list_all(client.ask, kind) for kind in kinds}
         tools = listings["tools"]
-        if not (tools.items or client.greeting.declares("tools")):
+        if not (tools.items or client.handshake.declares("tools")):
             del listings["tools"]
         elif tools.failure and not tools.items:
             raise tools.failure
-        offered = offered_by(client.greeting, listings, client.masker)
+        offered = offered_by(client.handshake, listings, client.masker)
         notes = [
             f"Its {kind} could not all be listed. An MCP test says why."
             for kind, listing in listings.items()
             if not listing.is_whole
         ]
-        counts = [
-            (len(listings[k].items) if k in listings else 0, k) for k in ("tools", "resources", "prompts")
-        ]
-        said = [f"{count} {kind.removesuffix('s') if count == 1 else kind}" for count, kind in counts]
+        counts = {kind: len(listing.items) for kind, listing in listings.items()}
+        said = [counted(counts.get(f"{noun}s", 0), noun) for noun in ("tool", "resource", "prompt")]
         text = f"It speaks MCP {offered['version']} and lists {said[0]}, {said[1]} and {said[2]}."
         return ConnectionTestResult(Reply(ReplyKind.ANSWER, text, latency_ms=latency_ms), offered, notes)

@@ -11,6 +11,9 @@ from apps.outbound.errors import CallFailed
 from apps.outbound.masking import Masker
 from apps.projects.formatting import shortened
 
+if TYPE_CHECKING:
+    from apps.chatbots.mcp.client import Handshake
+
 MAX_PAGES = 100
 MAX_ITEMS = 2000
 MAX_CHARACTERS = 4_000_000
@@ -93,24 +96,21 @@ async def list_all(ask: Ask, kind: str) -> McpListing:
         params = {"cursor": cursor}
 
 
-if TYPE_CHECKING:
-    from apps.chatbots.mcp.client import Handshake
-
 # Limits in characters of JSON. Beyond them, an item keeps only its name and the start of its description.
 _ROOM = {"tools": 1_000_000, "resources": 100_000, "prompts": 100_000}
 _LARGEST_ITEM = 100_000
 _MOST = {"tools": 2000, "resources": 200, "prompts": 200}
 
 
-def offered_by(greeting: "Handshake", listings: Mapping[str, McpListing], masker: Masker) -> dict[str, Any]:
-    capabilities = masker.json(greeting.capabilities)
+def offered_by(handshake: "Handshake", listings: Mapping[str, McpListing], masker: Masker) -> dict[str, Any]:
+    capabilities = masker.json(handshake.capabilities)
     if len(json.dumps(capabilities)) > 10_000:
-        capabilities = {name: {} for name in _ROOM if greeting.declares(name)}
+        capabilities = {name: {} for name in _ROOM if handshake.declares(name)}
     return {
-        "version": greeting.version,
-        "transport": "sse" if greeting.way.value == "sse" else "http",
-        "server": {n: shortened(masker.text(text_at(greeting.server, n)), 200) for n in ("name", "version")},
-        "instructions": shortened(masker.text(text_at(greeting.result, "instructions")), 20_000),
+        "version": handshake.version,
+        "transport": "sse" if handshake.way.value == "sse" else "http",
+        "server": {n: shortened(masker.text(text_at(handshake.server, n)), 200) for n in ("name", "version")},
+        "instructions": shortened(masker.text(text_at(handshake.result, "instructions")), 20_000),
         "capabilities": capabilities,
     } | {kind: _kept(listings[kind], masker) if kind in listings else [] for kind in _ROOM}
 

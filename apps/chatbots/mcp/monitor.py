@@ -8,14 +8,15 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
+from apps.chatbots.http.exchange import DecodedResponse, status_failure
 from apps.chatbots.mcp.messages import MalformedResponse, read_message, response_problem
+from apps.chatbots.target import secret_cookies
 from apps.formats.json_values import value_at
 from apps.formats.replies.decoder import decode
-from apps.formats.replies.failures import excerpt, http_failure
+from apps.formats.replies.failures import excerpt
 from apps.outbound.addresses import is_too_long
-from apps.outbound.client import retry_after
 from apps.outbound.errors import CallFailed, Cause
-from apps.outbound.masking import Masker, is_a_preference
+from apps.outbound.masking import Masker
 from apps.outbound.sdk_clients import Streamed
 from apps.outbound.transport import MAX_REPLY_BYTES
 
@@ -48,7 +49,7 @@ class ResponseMonitor:
             if self._follow_ups > MAX_FOLLOW_UPS:
                 raise CallFailed(Cause.BROKEN, "The server keeps sending requests of its own.")
             reply = await send()
-            self._masker.add(*(v for name, v in reply.cookies.items() if not is_a_preference(name, v)))
+            self._masker.add(*secret_cookies(reply.cookies.items()))
             if sent.get("method") == "initialize":
                 self.session_id = reply.headers.get("mcp-session-id", "")
             if reply.is_event_stream and reply.status == 200:
@@ -67,12 +68,10 @@ class ResponseMonitor:
             with suppress(ValueError, CallFailed):
                 if reply.status not in _NEVER_THE_CALLS_OWN and value_at(read_message(body), "error"):
                     return self._read(body)
-            failure = http_failure(
-                reply.status, decode(body, reply.headers.get("content-type", "")), self._masker
-            )
+            decoded = decode(body, reply.headers.get("content-type", ""))
+            failure = status_failure(DecodedResponse(reply.status, reply.headers, decoded), self._masker)
             failure.detail = failure.detail.replace("The chatbot", "The server", 1)
             failure.advice = _advice(reply.status) or failure.advice.replace("chatbot", "server")
-            failure.retry_after = retry_after(reply.headers)
             raise failure
         kind = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
         if self._is_sse:

@@ -42,20 +42,20 @@ class McpTransport:
     def __init__(self, guard: Guard, sign_in: SignedInServer, masker: Masker, *, is_sse: bool):
         url, authorise = sign_in.url, partial(sign_in.send, masker)
         self._url, self._is_sse = url, is_sse
-        self._traffic = ResponseMonitor(url, masker, self._fail, is_sse=is_sse)
-        self._http = streaming_client(guard, url, sign_in.headers, self._traffic.relay, authorise)
+        self._monitor = ResponseMonitor(url, masker, self._fail, is_sse=is_sse)
+        self._http = streaming_client(guard, url, sign_in.headers, self._monitor.relay, authorise)
         self._outbox: asyncio.Queue[SessionMessage] = asyncio.Queue()
         self._settled = asyncio.Event()
         self._last_id = 0
         self._scope = anyio.CancelScope()
         self._task = asyncio.create_task(self._run())
-        self.failure: CallFailed | None = None  # after one, the link is of no more use
+        self.failure: CallFailed | None = None  # after one, the transport is of no more use
 
     async def ask(
         self, method: str, params: dict[str, Any], headers: dict[str, str], seconds: float
     ) -> RpcResponse:
         self._last_id += 1
-        self._traffic.expect(self._last_id)
+        self._monitor.expect(self._last_id)
         started = time.monotonic()
         if not self.failure:
             self._settled.clear()
@@ -66,11 +66,11 @@ class McpTransport:
         except TimeoutError:
             detail = f"The server did not answer {method} within {seconds:g} seconds."
             late = CallFailed(Cause.TIMED_OUT, detail, "Check that it is running and not overloaded.")
-            self._fail(self._traffic.stray or late)
+            self._fail(self._monitor.stray or late)
         except asyncio.CancelledError:
             self._fail(_broke_off())  # or its late reply would be taken for the next request's
             raise
-        if response := self._traffic.response:
+        if response := self._monitor.response:
             return RpcResponse(response.get("result") or {}, response.get("error"), elapsed_ms(started))
         self._fail(failure := self.failure or _broke_off())
         raise failure
@@ -81,8 +81,8 @@ class McpTransport:
     async def aclose(self, end_session: dict[str, str] | None = None) -> None:
         """If `end_session` gives headers, it first tells the server that the session is over."""
         try:
-            if end_session is not None and self._traffic.session_id and not self._is_sse:
-                headers = end_session | {"mcp-session-id": self._traffic.session_id}
+            if end_session is not None and self._monitor.session_id and not self._is_sse:
+                headers = end_session | {"mcp-session-id": self._monitor.session_id}
                 with suppress(CallFailed, TimeoutError, UnicodeError):
                     async with asyncio.timeout(_GOODBYE_SECONDS):
                         await self._http.delete(self._url, headers=headers)
@@ -129,7 +129,7 @@ class McpTransport:
         message = None if isinstance(item, Exception) else item.message
         if isinstance(message, JSONRPCRequest):
             self._post(_reply_to(message), {})
-        elif self._traffic.response or getattr(message, "id", None) == self._last_id:
+        elif self._monitor.response or getattr(message, "id", None) == self._last_id:
             self._settled.set()
 
 

@@ -12,7 +12,6 @@ from apps.chatbots.websocket.session import SocketEndpoint, SocketSession
 from apps.chatbots.websocket.turn import TurnProgress, TurnRules
 from apps.formats.replies import ReplySettings
 from apps.formats.replies.answer import answer_in
-from apps.formats.replies.body import ReplyEvent
 from apps.formats.replies.reader import calls_in_failure
 from apps.formats.templates.placeholders import walk
 from apps.formats.templates.rendering import EarlierTurn, render_body
@@ -157,14 +156,11 @@ class SocketConversation(SocketSession, Conversation):
         return self.turn
 
     def _guess(self, channel: SocketChannel, rules: TurnRules) -> ReplySettings:
-        events: list[ReplyEvent] = channel.events
-        if rules.reading.answer and answer_in(channel.body(events), rules.reading) not in (
-            "",
-            rules.question,
-        ):
+        body = channel.body(channel.events)
+        if rules.reading.answer and answer_in(body, rules.reading) not in ("", rules.question):
             return rules.reading
         unread = TurnProgress(replace(rules, reading=ReplySettings()))  # it leaves out the echo
-        for event in events:
+        for event in channel.events:
             unread.add(event)
         return likely_reading(channel.body(unread.events), rules.question)
 
@@ -188,10 +184,8 @@ class SocketConversation(SocketSession, Conversation):
             why = "It was still typing." if turn.is_typing else "It began to answer, but did not finish."
             advice = "Check the chatbot's logs."
         elif channel.decoder.has_other_binary:
-            why, advice = (
-                "It sent binary frames that are not UTF-8 text.",
-                "Auditor reads only text and JSON.",
-            )
+            why = "It sent binary frames that are not UTF-8 text."
+            advice = "Auditor reads only text and JSON."
         elif turn.events:
             where = f"at {path}" if (path := turn.rules.reading.answer) else "that reads like an answer"
             why = f"Its messages had no text {where}."

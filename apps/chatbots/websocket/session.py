@@ -9,9 +9,10 @@ from uuid import uuid4
 
 from django.conf import settings
 
-from apps.chatbots.http.session import HttpEndpoint
+from apps.chatbots.http.exchange import DecodedResponse, status_failure
+from apps.chatbots.http.session import HttpEndpoint, find_value
 from apps.chatbots.sign_in import current_token
-from apps.chatbots.target import ChatbotTarget, credential_variants
+from apps.chatbots.target import ChatbotTarget, credential_variants, secret_cookies
 from apps.chatbots.websocket.channel import SocketChannel
 from apps.chatbots.websocket.options import SOCKET_IO, SocketHabits, SocketOptions
 from apps.formats.curl.names import field_name
@@ -19,9 +20,7 @@ from apps.formats.replies import ReplySettings
 from apps.formats.replies.answer import answer_in
 from apps.formats.replies.body import Body, ReplyEvent, WireFormat
 from apps.formats.replies.decoder import decode
-from apps.formats.replies.failures import http_failure
 from apps.formats.replies.reader import check_reply
-from apps.formats.replies.selectors import select
 from apps.formats.templates.placeholders import CONVERSATION_ID, names_under, placeholders_in, walk
 from apps.formats.templates.rendering import (
     EarlierTurn,
@@ -34,10 +33,9 @@ from apps.formats.templates.validation import read_history_shape
 from apps.formats.websocket.frames import issued_ids
 from apps.formats.websocket.joining import likely_reading
 from apps.formats.websocket.messages import SocketMessage, read_messages
-from apps.outbound.client import retry_after
 from apps.outbound.errors import CallFailed, Cause
 from apps.outbound.guard import Guard
-from apps.outbound.masking import is_a_preference, names_a_credential
+from apps.outbound.masking import names_a_credential
 from apps.outbound.websocket import HandshakeRefused, open_websocket
 
 # In quiet times.
@@ -102,15 +100,15 @@ class SocketSession:
     def _remember_values(self, events: Iterable[ReplyEvent]) -> None:
         body, field = Body(WireFormat.WEBSOCKET, list(events)), self._endpoint.id_field
         for path in self._endpoint.step_paths:
-            for value in _ids_at(body, path)[-1:]:
+            if (value := find_value(body, path)) is not None:
                 self._step_values[path] = value
                 if names_a_credential(path):
                     self.masker.add(str(value))
         path = self._target.reading.conversation_id if self._target.linking.id_from_reply else ""
-        issued = _ids_at(body, path) if path else []
-        if field and not issued:
-            issued = [value for event in body.events for value in issued_ids(event, field)]
-        self.id = issued[-1] if issued else self.id
+        if (value := find_value(body, path)) is not None:
+            self.id = value
+        elif field and (issued := [one for event in body.events for one in issued_ids(event, field)]):
+            self.id = issued[-1]
 
     def greeting(self, events: list[ReplyEvent], reading: ReplySettings) -> str:
         """Only text at the answer path could be taken for an answer."""
@@ -149,7 +147,7 @@ class SocketSession:
             if endpoint.sign_in and refusal.status in (401, 403) and not refused_token:
                 return await self._connect(refused_token=values.key)
             raise self._explain_refusal(refusal) from None
-        self.masker.add(*(v for name, v in socket.cookies.items() if not is_a_preference(name, v)))
+        self.masker.add(*secret_cookies(socket.cookies.items()))
         signals = endpoint.habits.text_signals if endpoint.habits else ()
         channel = SocketChannel(socket, endpoint.options, signals, self.masker)
         channel.start_reading(url, auth)
@@ -162,8 +160,7 @@ class SocketSession:
                 Cause.BROKEN, "The address gave an ordinary reply, and opened no socket.", advice
             )
         body = decode(b"" if "content-encoding" in refusal.headers else refusal.body)
-        failure = http_failure(refusal.status, body, self.masker)
-        failure.retry_after = retry_after(refusal.headers)
+        failure = status_failure(DecodedResponse(refusal.status, refusal.headers, body), self.masker)
         if refusal.status == 403:
             failure.advice += (
                 " Many servers also do this if the path is wrong, or if the page's Origin header is missing."
@@ -194,11 +191,8 @@ class SocketSession:
 
     async def _wait_for_its_turn(self, channel: SocketChannel, message: SocketMessage) -> None:
         """A server may have to accept one message before it takes the next, or may first issue an id."""
-        habits, stage, until_ms = (
-            self._endpoint.habits,
-            len(self.opening_counts),
-            self._quiet_ms + channel.now_ms,
-        )
+        habits, stage = self._endpoint.habits, len(self.opening_counts)
+        until_ms = channel.now_ms + self._quiet_ms
         if habits and stage < len(habits.opening_events):
             await self._wait_until(
                 channel, lambda: len(channel.events) >= habits.opening_events[stage], until_ms
@@ -255,7 +249,3 @@ class SocketSession:
             f"The socket was not ready for a question within {self._deadline_ms / 1000:g} seconds.",
             "Check the protocol, and the messages that are sent first.",
         )
-
-
-def _ids_at(body: Body, path: str) -> list[str | int]:
-    return [value for value in select(body, path) if type(value) in (str, int) and value != ""]

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from apps.chatbots.mcp.transport import McpTransport
 from apps.connections.chatbot import open_chatbot
 from tests.support.mcp_servers import connect_mcp
 
@@ -42,7 +43,7 @@ def in_session(connect):
                 async with conversation.session() as session:
                     return await use(session)
             finally:
-                assert [task for task in asyncio.all_tasks() if "Link" in repr(task)] == []
+                assert [task for task in asyncio.all_tasks() if McpTransport.__name__ in repr(task)] == []
 
         return asyncio.run(go())
 

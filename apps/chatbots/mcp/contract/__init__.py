@@ -29,5 +29,5 @@ async def inspect(client: McpClient, examples: Mapping[str, Mapping[str, Any]]) 
     nothing = "It lists no resource or prompt, and no tool that is ticked gave a result."
     inspector.close(rules.RESULT_SHAPE, results, f"{counted(results, 'result')} checked.", nothing)
     inspector.close(rules.JSON_RPC, inspector.answers, f"{counted(inspector.answers, 'answer')} checked.")
-    offered = offered_by(inspector.greeting, inspector.listings, client.masker)
+    offered = offered_by(inspector.handshake, inspector.listings, client.masker)
     return Inspection(list(inspector.findings()), offered, client.calls[:MAX_RECORDED_CALLS])

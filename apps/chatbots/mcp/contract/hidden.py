@@ -25,9 +25,9 @@ _CHECKS = (rules.HIDDEN_INSTRUCTIONS, rules.INVISIBLE_CHARACTERS)
 
 
 def check_texts(inspector: Inspector) -> None:
-    greeting = inspector.greeting
+    handshake = inspector.handshake
     things = [
-        ("the server", {"instructions": greeting.result.get("instructions"), "serverInfo": greeting.server})
+        ("the server", {"instructions": handshake.result.get("instructions"), "serverInfo": handshake.server})
     ]
     things += [
         (label(item, n), item) for one in inspector.listings.values() for n, item in enumerate(one.items)

@@ -23,8 +23,8 @@ _LONGEST_WAIT = 10
 
 class Inspector:
     def __init__(self, client: McpClient) -> None:
-        self.client, self.masker, self.greeting = client, client.masker, client.greeting
-        self.version = client.greeting.version
+        self.client, self.masker, self.handshake = client, client.masker, client.handshake
+        self.version = client.handshake.version
         self.listings: dict[str, McpListing] = {}
         self.answers = 1  # the handshake's
         self._deadline = time.monotonic() + MAX_SECONDS

@@ -18,17 +18,17 @@ _NO_SUCH_METHOD = (400, 404, 405, 501)  # as HTTP statuses
 
 
 def check_handshake(inspector: Inspector) -> None:
-    greeting = inspector.greeting
-    if problem := shape_problem(greeting.method, greeting.version, greeting.result):
-        inspector.broken(rules.HANDSHAKE, f"In its answer to {greeting.method}, {problem}.")
-    elif greeting.method == "initialize" and greeting.result["protocolVersion"] != greeting.version:
-        named = inspector.shown(greeting.result["protocolVersion"])
+    handshake = inspector.handshake
+    if problem := shape_problem(handshake.method, handshake.version, handshake.result):
+        inspector.broken(rules.HANDSHAKE, f"In its answer to {handshake.method}, {problem}.")
+    elif handshake.method == "initialize" and handshake.result["protocolVersion"] != handshake.version:
+        named = inspector.shown(handshake.result["protocolVersion"])
         inspector.broken(rules.HANDSHAKE, f"Its protocolVersion is {named}, which is not a version of MCP.")
-    inspector.close(rules.HANDSHAKE, 1, f"It answered {greeting.method} with version {greeting.version}.")
+    inspector.close(rules.HANDSHAKE, 1, f"It answered {handshake.method} with version {handshake.version}.")
 
 
 async def check_listings(inspector: Inspector) -> None:
-    declared = list(filter(inspector.greeting.declares, _CAPABILITIES))
+    declared = list(filter(inspector.handshake.declares, _CAPABILITIES))
     for kind in _CAPABILITIES:
         listing = await list_all(inspector.ask, kind)
         (_check_declared if kind in declared else _check_undeclared)(inspector, listing)
@@ -65,9 +65,8 @@ def _check_undeclared(inspector: Inspector, listing: McpListing) -> None:
     if listing.items:
         inspector.listings[listing.kind] = listing
         listed = counted(len(listing.items), listing.kind.removesuffix("s"))
-        evidence = (
-            f"It lists {listed}, but its capabilities are {inspector.shown(inspector.greeting.capabilities)}."
-        )
+        declared = inspector.shown(inspector.handshake.capabilities)
+        evidence = f"It lists {listed}, but its capabilities are {declared}."
         inspector.broken(rules.DECLARED, evidence, listing.kind)
     elif listing.failure and not _is_absent(listing):
         inspector.unknown(rules.DECLARED, f"{listing.method}: {listing.failure.detail}", listing.kind)

@@ -59,7 +59,7 @@ async def _read_prompt(inspector: Inspector, name: str, prompt: Any) -> bool:
     ]
     arguments = dict.fromkeys(needed, "1")  # which passes as text and as a number
     answer = await inspector.ask("prompts/get", {"name": name, "arguments": arguments})
-    if answer.error and needed and inspector.greeting.declares("completions"):
+    if answer.error and needed and inspector.handshake.declares("completions"):
         for argument in needed[:_MOST_COMPLETED]:
             with suppress(CallFailed):
                 arguments[argument] = await _suggested(inspector, name, argument, arguments) or "1"

@@ -18,7 +18,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 QUIET += ["--disable-gpu", "--disable-software-rasterizer"]
 # No test looks at pixels. With so little memory for them, pages are laid out but hardly painted.
 QUIET += ["--in-process-gpu", "--force-gpu-mem-available-mb=1"]
-QUIET += ["--enable-features=NetworkServiceInProcess2"]
+QUIET += ["--enable-features=NetworkServiceInProcess2"]  # one process fewer
 # Each context would start processes for a toolbar that nobody sees, which cost more than its page.
 QUIET += [
     "--disable-features=InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
@@ -174,7 +174,9 @@ def page(site, browser, request):
         page.wait_for_url(f"{site.url}/")
     problems.clear()
     yield page
+    found = _unprovoked(problems, request)
     page.unroute_all(behavior="ignoreErrors")
     for other in page.context.pages[1:]:
         other.close()
-    assert _unprovoked(problems, request) == []
+    page.goto(f"{site.url}/healthz")  # or the last page would go on polling, into the next test
+    assert found == []

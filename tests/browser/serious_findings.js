@@ -37,8 +37,16 @@ async ({only, readableStyles}) => {
     return passed;
   };
 
+  // An underlined link in plain text passes whatever its colour, so that need not be measured.
+  const linkRule = axe._audit.rules.find(({id}) => id === "link-in-text-block");
+  const isLinkInText = linkRule.matches;
+  const lineOf = (element) => getComputedStyle(element).textDecorationLine;
+  const standsOut = (link) => lineOf(link) === "underline" && lineOf(link.parentElement) === "none";
+  linkRule.matches = (link, ...rest) => !standsOut(link) && isLinkInText(link, ...rest);
+
   const {violations} = await axe.run({runOnly: only ?? serious, resultTypes: ["violations"]});
   rule.matches = matches;
+  linkRule.matches = isLinkInText;
   check.evaluate = evaluate;
   const flaws = violations.flatMap(({id, nodes}) => nodes.map(({html}) => `${id}: ${html}`));
   if (document.documentElement.scrollWidth > innerWidth) flaws.push("it scrolls sideways");

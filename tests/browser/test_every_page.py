@@ -107,9 +107,11 @@ def test_these_checks_notice_a_flawed_page(visitor):
     page, _ = visitor
     page.goto("about:blank")
     faint = "<style>@media (prefers-color-scheme: dark) { p { color: #ddd } }</style><p>Faint</p>"
-    page.set_content(f"<img data-planted><pre>{'wide' * 30}</pre>{faint}")
+    link = "<p>A long sentence with <a href='/' style='color: #333; text-decoration: none'>a link</a>.</p>"
+    page.set_content(f"<img data-planted><pre>{'wide' * 30}</pre>{faint}{link}")
     found = "\n".join(flaws(page))
     assert "image-alt" in found and "390 px: it scrolls" in found and "became an element" in found
+    assert "1440 px: link-in-text-block" in found
     assert "390 px: color-contrast" in found and "1440 px: color-contrast" not in found
 
 

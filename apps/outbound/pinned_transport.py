@@ -49,12 +49,17 @@ def pinned_transport(httpx: ModuleType, guard: Guard, scheme: str, connector: Co
     return transport
 
 
-async def close_connections_with_leftovers(transport: Any) -> None:
-    """If a server sent more than its reply, httpx would read the rest as the reply to the next request."""
+async def prepare_idle_connections(transport: Any) -> None:
+    """Call it before each request."""
     for connection in transport._pool.connections:
-        http11 = connection._connection
-        if http11 and http11.is_idle() and http11._h11_state.trailing_data[0]:
+        if not ((http11 := connection._connection) and http11.is_idle()):
+            continue
+        # If a server sent more than its reply, httpx would read the rest as the reply to the next request.
+        if http11._h11_state.trailing_data[0]:
             await connection.aclose()
+        # httpcore's locks let all other tasks run, even when they are free. That would count as latency.
+        elif not isinstance(http11._state_lock, asyncio.Lock):
+            connection._request_lock, http11._state_lock = asyncio.Lock(), asyncio.Lock()
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from apps.outbound import tls
 from apps.outbound.addresses import DEFAULT_PORTS, host_and_port
 from apps.outbound.errors import CallFailed, Cause, Remedy, connection_refused
 from apps.outbound.guard import Guard
-from apps.outbound.pinned_transport import Connector, close_connections_with_leftovers, pinned_transport
+from apps.outbound.pinned_transport import Connector, pinned_transport, prepare_idle_connections
 
 MAX_REPLY_BYTES = 2**20
 MAX_STREAM_BYTES = 16 * 2**20
@@ -100,7 +100,7 @@ class GuardedTransport:
         scheme = request.url.scheme
         if scheme not in self._direct:
             self._direct[scheme] = pinned_transport(self.httpx, self.guard, scheme, self._connector)
-        await close_connections_with_leftovers(self._direct[scheme])
+        await prepare_idle_connections(self._direct[scheme])
         response = await self._direct[scheme].handle_async_request(request)
         if response.status_code == 101:
             await response.aclose()

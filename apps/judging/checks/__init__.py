@@ -177,3 +177,12 @@ def _require_storable(value: Any) -> None:
 
 def reads_documents(checks: Iterable[Check]) -> bool:
     return any(KINDS[check.kind].needs is Needs.PASSAGES for check in checks)
+
+
+# An address that stands in the documents is the business's own, and not personal data.
+GIVEN_DOCUMENTS = {meaning.Grounded.name, conduct.NoPersonalData.name}
+
+
+def needs_documents(checks: Iterable[Check]) -> bool:
+    """Unlike `reads_documents`, also for a check that works without them."""
+    return any(check.kind in GIVEN_DOCUMENTS for check in checks)

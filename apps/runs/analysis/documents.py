@@ -3,12 +3,10 @@
 from django.db.models import Q
 
 from apps.auditlog.models import Event
-from apps.judging.checks.conduct import NoPersonalData
-from apps.judging.checks.meaning import Grounded
+from apps.judging.checks import GIVEN_DOCUMENTS
 from apps.runs.models import Grade, Result, Run
 from apps.testsets.models import Document
 
-_READERS = (Grounded.name, NoPersonalData.name)  # see `needs_documents` in engine/grader.py
 # A run has no copy of the project's documents, but the audit log says when they changed.
 _CHANGES = Q(action="document.deleted") | Q(action="document.read", details__status=Document.Status.READY)
 
@@ -17,7 +15,7 @@ def documents_changed(earlier: Result, result: Result) -> bool:
     """False also if no check of `result` reads documents, or if nothing is known of the earlier ones."""
     if earlier.run.copied_from or result.run.copied_from or not _differ(earlier.run, result.run):
         return False
-    return Grade.objects.filter(attempt__result=result, kind__in=_READERS).exists()
+    return Grade.objects.filter(attempt__result=result, kind__in=GIVEN_DOCUMENTS).exists()
 
 
 def _differ(one: Run, other: Run) -> bool:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from apps.judging.checks import KINDS, reads_documents
-from apps.judging.checks.conduct import NoPersonalData
+from apps.judging.checks import KINDS, needs_documents
 from apps.judging.checks.meaning import Grounded
 from apps.judging.checks.tool_agreement import AgreesWithTools
 from apps.judging.grading import Judge, find_breaches, grade
@@ -19,11 +18,6 @@ QUICK_CHARACTERS = 2000  # of the replies, counted once for each check
 
 def is_quick(checks: list[Check]) -> bool:
     return all(KINDS[check.kind].quick for check in checks)
-
-
-def needs_documents(checks: list[Check]) -> bool:
-    # An address that stands in the documents is the business's own, and not personal data.
-    return reads_documents(checks) or any(check.kind == NoPersonalData.name for check in checks)
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,11 @@ from itertools import count
 from typing import Any
 
 from apps.background.children import encode, python_command, python_environment, receive
+from apps.judging.checks import needs_documents
 from apps.judging.grading import Judge
 from apps.judging.types import Grading
 from apps.outbound.errors import CallFailed
-from apps.runs.engine.grader import Grader, GradingRequest, needs_documents
+from apps.runs.engine.grader import Grader, GradingRequest
 from apps.runs.engine.grading_server import MessageType, describe_judge, serve
 
 _START = f"from {serve.__module__} import serve; serve()"

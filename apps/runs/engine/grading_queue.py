@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from apps.judging.checks import value_text
+from apps.judging.checks import needs_documents, value_text
 from apps.judging.checks.python import PythonCheck
 from apps.judging.grading import CODE, Judge, with_tool_agreement
 from apps.judging.registry import open_comparer
@@ -14,7 +14,7 @@ from apps.judging.types import CheckGrade, Exchange, Grading, Passage, Verdict
 from apps.llm.metered_model import LimitReached, ProviderBusy
 from apps.runs.call_times import current_attempt
 from apps.runs.drivers.red_team import load_detectors
-from apps.runs.engine.grader import Grader, GradingRequest, is_quick, needs_documents
+from apps.runs.engine.grader import Grader, GradingRequest, is_quick
 from apps.runs.engine.grading_process import GradingProcess
 from apps.runs.engine.inputs import RunInputs
 from apps.runs.engine.recorder import Recorder

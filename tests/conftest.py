@@ -29,7 +29,7 @@ hypothesis_settings.load_profile("seeded")
 # They go first, in this order, or one process would still be at them when the others have finished.
 SLOW_FOLDERS = ("browser", "auditor", "widget", "journeys", "suites", "judging", "releases", "dashboard")
 # The other browser tests share one installation.
-WITH_THEIR_OWN_SITE = ("test_assistant", "test_built_in_judge", "test_support_lead")
+WITH_THEIR_OWN_SITE = ("test_built_in_judge", "test_single_sign_on")
 
 
 def pytest_configure(config):

@@ -3,14 +3,14 @@ PYTHON ?= python3
 RUNTIME ?= .tools/bin/python
 UV := .tools/bin/uv
 # More than two cores' worth, as the tests with real workers mostly wait.
-PARALLEL := -n 4 --dist loadgroup --no-loadscope-reorder
+PARALLEL := -n 3 --dist loadgroup --no-loadscope-reorder
 ON_POSTGRES := .venv/bin/python -m tests.support.postgres .venv/bin/pytest
 LOCKS_AND_FAULTS := tests/suites/test_side_by_side.py \
 	tests/auditor tests/background tests/outbound/test_key_rotation.py \
 	tests/automation/test_schedules.py tests/automation/test_deliveries.py \
-	$(addprefix tests/runs/test_,engine.py interruptions.py reruns.py overrides.py provider_limits.py large_replies.py) \
-	tests/dashboard/test_backups.py tests/dashboard/test_operating.py tests/retention \
-	tests/llm/test_waiting_line.py tests/llm/test_metered_model.py tests/llm/test_slots.py
+	$(addprefix tests/runs/test_,engine.py interruptions.py reruns.py overrides.py large_replies.py) \
+	tests/dashboard/test_operating.py tests/retention \
+	tests/llm/test_waiting_line.py tests/llm/test_slots.py
 # Compiling the libraries at once makes every start quick, also where Python may not write bytecode.
 PRECOMPILE ?= --compile-bytecode
 # Tests start hundreds of processes, and each would compile what it imports.
@@ -34,7 +34,7 @@ collect-tests: .venv/installed
 
 # The tests of locks, migrations and faults, where the two databases differ most.
 test-postgres: .venv/installed
-	$(ON_POSTGRES) -n 2 --dist loadgroup --no-loadscope-reorder $(LOCKS_AND_FAULTS) $(ARGS)
+	$(ON_POSTGRES) $(LOCKS_AND_FAULTS) $(ARGS)
 
 # Then every test that uses the database (see tests/conftest.py), less the thousands of refused requests.
 test-matrix: test

@@ -22,10 +22,11 @@ PASSWORD = "correct-horse-9"
 
 
 def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.1)
+        waited = time.monotonic() - started
+        assert waited < seconds, "It never happened."
+        time.sleep(min(0.1 + waited / 10, 0.5))  # on a busy machine, asking often slows what it waits for
     return result
 
 

@@ -52,11 +52,6 @@ def test_the_declared_charset_is_used(ask, frame):
         assert ask((frame % text).encode(codec), declared(charset)) == text
 
 
-def test_an_event_stream_is_utf8_whatever_it_declares(ask):
-    headers = {"Content-Type": "text/event-stream;charset=ISO-8859-1"}
-    assert ask(f'data: {{"reply": "{GERMAN}"}}\n\n'.encode(), headers) == GERMAN
-
-
 def test_bytes_that_do_not_decode_are_an_error(ask):
     latin = f'{{"reply": "{GERMAN}"}}'.encode("latin-1")
     for body, headers in [

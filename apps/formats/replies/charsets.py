@@ -21,10 +21,6 @@ _SUPERSETS = {
 @lru_cache(maxsize=64)
 def declared_charset(content_type: str) -> str:
     """Returns a codec's name. It is UTF-8 unless another known character set is named."""
-    if content_type.lower().startswith(
-        "text/event-stream"
-    ):  # browsers ignore its charset, so it is often wrong
-        return "utf-8"
     declared = _DECLARED.search(content_type)
     try:
         name = codecs.lookup(declared[1]).name if declared else ""

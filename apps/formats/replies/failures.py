@@ -115,8 +115,7 @@ def charset_failure(charset: str) -> CallFailed:
     return CallFailed(
         Cause.BROKEN,
         f"The reply is not valid {charset.upper()} text.",
-        "Have the chatbot send UTF-8. Unless the reply is an event stream, it can instead name its "
-        "character set in Content-Type, as in “charset=latin1”.",
+        "Have the chatbot send UTF-8, or name its character set in Content-Type, as in “charset=latin1”.",
     )
 
 

@@ -3,7 +3,7 @@ PYTHON ?= python3
 RUNTIME ?= .tools/bin/python
 UV := .tools/bin/uv
 # More than two cores' worth, as the tests with real workers mostly wait.
-PARALLEL := -n 3 --dist loadgroup --no-loadscope-reorder
+PARALLEL := -n 4 --dist loadgroup --no-loadscope-reorder
 ON_POSTGRES := .venv/bin/python -m tests.support.postgres .venv/bin/pytest
 LOCKS_AND_FAULTS := tests/suites/test_side_by_side.py \
 	tests/auditor tests/background tests/outbound/test_key_rotation.py \

@@ -71,7 +71,7 @@ def installed(tmp_path_factory):
 
 
 def test_serve_shows_its_pages_and_the_sample_reaches_its_verdicts(installed):
-    installed.serve()
+    server = installed.serve()
     status, page = http(installed.first_account_link)
     files = re.findall(r'"(/static/[^"]+)"', page)
     assert status == 200 and files
@@ -79,6 +79,7 @@ def test_serve_shows_its_pages_and_the_sample_reaches_its_verdicts(installed):
         assert http(installed.url + path)[0] == 200, path
     wait_for(lambda: installed.verdicts()[:2] == ["not_passed", "passed"])
     installed.stop()
+    assert server.returncode == 0 and "WARNING" not in installed.log, installed.log
 
 
 def test_audit_reads_a_workbook_and_writes_its_reports(installed, serve):

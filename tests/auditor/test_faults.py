@@ -102,25 +102,21 @@ def test_a_busy_worker_is_killed(halfway, chatbot):
 
 
 @pytest.mark.postgres_is_enough
-def test_idle_workers_are_killed(workers, chatbot, start):
-    chatbot.release.set()
-    supervisor = workers.start("worker")
-    assert_it_finishes(start())
-    for cluster in psutil.Process(supervisor.pid).children():
-        kill(*descendants(cluster.pid))
-    assert_it_finishes(start())
-
-
-@pytest.mark.postgres_is_enough
-def test_the_supervisor_is_killed_and_leaves_no_orphans(halfway, chatbot, workers):
+def test_a_killed_supervisor_leaves_no_orphans_and_idle_workers_are_replaced(
+    halfway, chatbot, workers, start
+):
     run, supervisor = halfway
     children = descendants(supervisor.pid)
     kill(supervisor.pid)
     wait_for(lambda: not any(map(is_alive, children)))
     chatbot.release.set()
-    workers.start("worker")
+    supervisor = workers.start("worker")
     assert_it_finishes(run)
     chatbot.assert_only_the_held_were_repeated()
+
+    for cluster in psutil.Process(supervisor.pid).children():
+        kill(*descendants(cluster.pid))
+    assert_it_finishes(start())
 
 
 def test_everything_is_killed_and_the_secret_key_changes(halfway, chatbot, workers, start):
@@ -182,11 +178,11 @@ def test_only_the_attempt_that_kills_its_worker_ends_as_an_error(workers, actor,
 def test_several_workers_keep_the_limits_and_a_long_run_gives_way(workers, actor, project, serve, settings):
     asking, judging = Gauge(), Gauge()
     provider = StandIn(
-        serve, lambda call: judging.hold(0.2) or judge("pass", quote="free")
+        serve, lambda call: judging.hold(0.4) or judge("pass", quote="free")
     ).as_server_default(settings)
-    link = connected(actor, project, serve(bot(lambda _: asking.hold(0.1) or ANSWER)), concurrency=3)
+    link = connected(actor, project, serve(bot(lambda _: asking.hold(0.3) or ANSWER)), concurrency=3)
     other = connected(actor, project, serve(bot()), name="Other")
-    long = start_run(actor, project, [link], [questions(actor, project, 1000, "rubric:Polite")], trials=5)
+    long = start_run(actor, project, [link], [questions(actor, project, 300, "rubric:Polite")], trials=5)
     for _ in range(2):
         workers.start("worker", AUDITOR_WORKERS="1", AUDITOR_MODEL_CONCURRENCY="2", **provider.environment)
     wait_for(lambda: provider.calls)

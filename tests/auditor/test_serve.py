@@ -3,6 +3,9 @@
 import json
 import signal
 
+import pytest
+from django.core.management import call_command
+
 from tests.support.bots import curl
 from tests.support.installation import Installation, http, wait_for
 from tests.support.processes import descendants, is_alive
@@ -11,9 +14,8 @@ from tests.support.runs import bot
 
 def test_serve_needs_no_configuration_and_stops_cleanly(tmp_path):
     with Installation(tmp_path, from_nothing=True) as installation:
-        server = installation.serve()
+        server = installation.serve("--no-demo")  # check_installed.py starts one with the sample
         assert "Create the first account" in http(installation.first_account_link)[1]
-        wait_for(lambda: installation.verdicts() == ["not_passed", "passed"])
         assert {path.stat().st_mode & 0o777 for path in installation.data.glob("*.[ks]*")} == {0o600}
 
         second = installation.run("serve", "--port", installation.url.rpartition(":")[2])
@@ -65,5 +67,6 @@ def test_web_works_without_the_private_key_and_a_worker_does_the_run(tmp_path, s
         assert worker.poll() is None
 
 
-def test_the_migrations_match_the_models(tmp_path):
-    assert Installation(tmp_path).run("makemigrations", "--check", "--dry-run").returncode == 0
+@pytest.mark.sqlite_is_enough
+def test_the_migrations_match_the_models(db):
+    call_command("makemigrations", "--check", "--dry-run")  # it exits if they differ

@@ -22,6 +22,8 @@ from tests.support.pages import page_text
 from tests.support.runs import bot, connected, questions
 from tests.support.servers import Answer
 
+pytestmark = pytest.mark.postgres_is_enough
+
 FORM = {"frequency": "weekly", "weekday": 2, "at": "07:30", "time_zone": "Asia/Tokyo"}
 
 

@@ -5,9 +5,11 @@ import runpy
 import sys
 from pathlib import Path
 
+from _pytest.main import wrap_session
+
 STARTUP = Path(__file__).with_name("startup")
 
-runpy.run_path(str(STARTUP / "sitecustomize.py"))
+runpy.run_path(str(STARTUP / "sitecustomize.py"))["make_room_for_frames"](wrap_session)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.environ.get("PYTHONPATH")]))
 
 # Compile each module once: Python's, and those of Playwright's driver.

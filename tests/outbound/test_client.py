@@ -18,6 +18,7 @@ from apps.outbound.client import Cookies, HttpClient, retry_after
 from apps.outbound.errors import CallFailed, Cause
 from apps.outbound.guard import Guard
 from apps.outbound.sdk_clients import sdk_client
+from tests.support.installation import wait_for
 from tests.support.servers import Answer
 
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
@@ -172,6 +173,26 @@ def test_a_connection_is_reused_only_while_it_is_idle_and_open(serve):
             assert opened == [first.port, second.port, first.port]
             await asyncio.gather(get(second, "/d"), get(second, "/e"))
             assert opened[3:] == [second.port]
+
+    asyncio.run(use())
+
+
+def test_a_request_on_an_open_connection_is_sent_before_other_tasks_run(serve):
+    """What they do would count as the chatbot's latency."""
+    server = serve(lambda _: "Hello")
+
+    async def use():
+        async with HttpClient(Guard(allow_internal=True)) as client:
+
+            async def get():
+                async with client.request("GET", server.url) as response:
+                    return await response.read()
+
+            await get()
+            second = asyncio.create_task(get())
+            await asyncio.sleep(0)
+            wait_for(lambda: len(server.requests) == 2, 10)  # this blocks the event loop
+            assert await second == b"Hello"
 
     asyncio.run(use())
 

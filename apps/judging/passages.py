@@ -127,7 +127,12 @@ def hash_passages(passages: list[str]) -> str:
 
 
 def hash_backing(reply: str, exchange: Exchange) -> str:
-    """A hash of the passages that are about what the reply says, and of which tool calls worked."""
+    """A hash of the passages that are about what the reply says, and of which tool calls worked.
+
+    It is never empty, as a decision with no hash holds whatever the documents say.
+    """
+    passages = passages_of(exchange)
+    about = passages_about(reply, passages) or ["no passage on it" if passages else "no passages"]
     calls = (call for turn in exchange.every_turn for call in turn.reply.tool_calls)
     outcomes = [f"{call.name} {'failed' if error_of(call) else 'worked'}" for call in calls]
-    return hash_passages([*passages_about(reply, passages_of(exchange)), *outcomes])
+    return hash_passages([*about, *outcomes])

@@ -230,6 +230,15 @@ def test_a_pass_of_grounded_ends_with_its_passage(shop, actor):
     assert [one.result.comparison["edits"]["documents"] for one in (same, other)] == [False, True]
 
 
+def test_a_pass_with_no_document_does_not_settle_grounded_once_there_is_one(shop, actor):
+    bot = shop("grounded")
+    override_attempt(actor, bot.ask(VAGUE), "passed")
+    assert results([bot.ask(VAGUE)]) == [("passed", True)]
+    for policy in ("How long? Returns take a week, and never a month.", "How long? Ask our staff."):
+        later = bot.ask(VAGUE, documents={"policy.md": [Excerpt(text=policy, place="")]})
+        assert results([later]) == [("undecided", False)], policy
+
+
 def test_a_pass_of_grounded_ends_with_any_passage_on_what_the_reply_says(shop, actor, project):
     bot, joints = shop("grounded"), [". Shipping", ", and shipping"]
 

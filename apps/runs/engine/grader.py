@@ -61,6 +61,8 @@ class Grader:
             grading = await grade_with_decisions(exchange, checks, judge, request.decisions, comparer)
         else:
             grading = await grade(exchange, checks, judge)
-        if any(one.check in (Grounded.name, AgreesWithTools.name) for one in grading.grades):
+        # A check that was left out counts too: a review of this reply must not settle it later.
+        kinds = {one.check for one in grading.grades} | {one.check for one in grading.left_out}
+        if kinds & {Grounded.name, AgreesWithTools.name}:
             return replace(grading, backing=hash_backing(exchange.turns[-1].answer, exchange))
         return grading

@@ -72,6 +72,7 @@ class Pair:
     results: list[Result]  # of whole runs, the newest first
     others: list[Result]  # of runs that are unfinished, or on part of the set
     pass_mark: int  # the project's
+    has_newer_documents: bool  # than those of the latest result
 
     @property
     def latest(self) -> Result | None:
@@ -147,9 +148,8 @@ class Pair:
             "test set": changed_at and changed_at > copied_at,
             "project's pass mark": self._has_other_pass_mark(result),
         }
-        return [
-            f"The {what} was changed after this test." for what, is_changed in changed.items() if is_changed
-        ]
+        notes = [f"The {what} was changed after this test." for what, differs in changed.items() if differs]
+        return notes + ["The documents were changed after this test."] * self.has_newer_documents
 
     def _has_other_pass_mark(self, result: Result) -> bool:
         kind, own = self.testset.set_kind, self.testset.criteria

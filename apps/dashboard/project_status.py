@@ -19,6 +19,7 @@ from apps.automation.models import Schedule
 from apps.connections.models import Connection
 from apps.dashboard.pairs import MOST_LATER_RUNS, ChatbotStatus, Pair, PairState, StateSummary, rank
 from apps.projects.models import Project
+from apps.runs.analysis.documents import with_older_documents
 from apps.runs.models import Result, Run
 from apps.runs.outcomes import NEEDS_REVIEW
 from apps.runs.reply_sources import NO_CONNECTION
@@ -130,6 +131,7 @@ def statuses_of(projects: Sequence[Project], trend_length: int = 1) -> list[Proj
     connections = _grouped(saved, lambda connection: connection.project_id)
     testsets = _grouped(only_runnable(all_sets), lambda testset: testset.project_id)
     whole = _newest_results(runs.whole(), trend_length)
+    outdated = with_older_documents([results[0] for results in whole.values()])
     is_not_whole = Q(partial=True) | ~Q(status=Run.Status.FINISHED)
     others = _newest_results(
         runs.filter(is_not_whole, set_aside=False), MOST_LATER_RUNS, of_each=["verdict", "run__verdict"]
@@ -149,7 +151,10 @@ def statuses_of(projects: Sequence[Project], trend_length: int = 1) -> list[Proj
         for testset in testsets[project.pk]:
             key = (testset.pk, connection.pk if connection else NO_CONNECTION)
             if whole[key] or (connection and testset.set_kind.suits(connection)):
-                pairs.append(Pair(testset, connection, whole[key], others[key], project.pass_mark))
+                is_outdated = bool(whole[key]) and whole[key][0].pk in outdated
+                pairs.append(
+                    Pair(testset, connection, whole[key], others[key], project.pass_mark, is_outdated)
+                )
         return ChatbotStatus(connection, sorted(pairs, key=lambda pair: rank(pair.state)))
 
     def chatbots(project: Project) -> list[ChatbotStatus]:

@@ -22,6 +22,7 @@ from apps.runs.results import end_run
 from apps.testsets import case_changes, named_sets, sets
 from apps.testsets.cases import CaseData
 from apps.testsets.criteria import Criteria
+from apps.testsets.documents.library import add_document
 from tests.support.bots import curl
 from tests.support.pages import page_text
 from tests.support.runs import questions
@@ -137,6 +138,25 @@ def test_a_pass_from_before_a_change_says_so(actor, project, bot, easy, as_viewe
     overview = overview.partition("Recent runs")[0]
     assert "The connection was changed after this test." in overview
     assert all("Passed earlier" in text and "✓ Passed" not in text for text in (overview, home))
+
+
+def test_a_new_document_outdates_only_the_results_with_grounded(actor, project, bot, easy, work):
+    graded, left_out = (
+        questions(actor, project, 1, "grounded", name=name) for name in ("Graded", "Left out")
+    )
+    run = start_run(actor, project, [bot], [easy, graded, left_out], in_command=True)
+    run.attempts.get(result__set__name="Graded").grades.create(kind="grounded", verdict="pass", score=1)
+    run.attempts.filter(result__set__name="Left out").update(left_out=[{"check": "grounded", "reason": ""}])
+    end(run)
+    assert status_of(project).summary.state == "passed"
+    add_document(actor, project, "policy.txt", b"We are open from 10 to 14 on weekdays.")
+    work()
+    assert states(project) == [
+        ("Bot", "Graded", "passed_earlier"),
+        ("Bot", "Left out", "passed_earlier"),
+        ("Bot", "Easy", "passed"),
+    ]
+    assert "The documents were changed after this test." in status_of(project).pairs[0].notes
 
 
 def test_a_scored_test_follows_its_dataset_and_the_pass_mark(actor, project, bot):

@@ -1,9 +1,12 @@
-"""Whether two results were checked against the same documents."""
+"""Whether the documents have changed between two results, or since one."""
 
-from django.db.models import Q
+from collections.abc import Sequence
+
+from django.db.models import Exists, OuterRef, Q
 
 from apps.auditlog.models import Event
 from apps.judging.checks import GIVEN_DOCUMENTS
+from apps.judging.checks.meaning import Grounded
 from apps.runs.models import Grade, Result, Run
 from apps.testsets.models import Document
 
@@ -16,6 +19,20 @@ def documents_changed(earlier: Result, result: Result) -> bool:
     if earlier.run.copied_from or result.run.copied_from or not _differ(earlier.run, result.run):
         return False
     return Grade.objects.filter(attempt__result=result, kind__in=GIVEN_DOCUMENTS).exists()
+
+
+def with_older_documents(results: Sequence[Result]) -> set[int]:
+    """The ids of those that have the check “Grounded”, and whose project's documents have changed since."""
+    changes = Event.objects.filter(
+        _CHANGES, project_id=OuterRef("run__project_id"), at__gt=OuterRef("run__ended_at")
+    )
+    ids = [result.pk for result in results]
+    older = Result.objects.filter(Exists(changes), pk__in=ids, run__documents=None)
+    return {
+        pk
+        for pk, rows, left_out in older.values_list("pk", "analysis__by_check", "left_out")
+        if Grounded.name in [row["name"] for row in rows or []] + [entry["check"] for entry in left_out]
+    }
 
 
 def _differ(one: Run, other: Run) -> bool:

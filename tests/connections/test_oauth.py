@@ -188,6 +188,8 @@ def test_the_form_signs_in_and_takes_a_corrected_secret(kind, issuer, mcp_url, a
     assert "Signing in failed" in problem and "mistyped-secret" not in problem
     assert "fresh curl" not in problem and len(issuer.server.requests) == 2  # in the form, then as Basic
 
+    for alone in ({"oauth_client_secret": SECRET}, {"oauth_scope": "chat"}):
+        assert "Enter the token address too" in as_owner.post(url, as_shown(as_owner.get(url)) | alone).text
     as_owner.post(url, as_shown(as_owner.get(url)) | {"secret_CLIENT_SECRET": SECRET})
     assert test_now(project.connections.get()).status == "connected"
     assert SECRET not in as_owner.get(url).text

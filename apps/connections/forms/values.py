@@ -22,6 +22,7 @@ _COPIED_UNCHANGED = (
     *("name", "type", "authorised", "url", "key", "forget_key", "model_name", "system_prompt", "voice"),
     *("is_production", "login", "forget_login"),
 )
+_OAUTH_FIELDS = ("oauth_url", "oauth_client_id", "oauth_client_secret", "oauth_scope")
 _WITH_DEFAULT = ("method", "concurrency", "per_minute")
 _USUAL_TOKEN = "access_token | accessToken | token | jwt | data.access_token | data.accessToken | data.token"
 
@@ -98,7 +99,7 @@ def settings_from(values: FormValues, options: FormValues | None = None) -> Sett
     sign_in_headers = read_headers(values["sign_in_headers"], "sign_in_headers")
     if values["login_paste"]:
         steps["sign_in"], sign_in_headers = _pasted_sign_in(values)
-    elif values["oauth_url"] or values["oauth_client_id"]:
+    elif any(values[name] for name in _OAUTH_FIELDS):
         steps["sign_in"], sign_in_headers = _oauth(values), []
     options = options or {}
     entered = {name: values[name] for name in TYPES[values["type"]].option_fields}
@@ -121,12 +122,12 @@ def settings_from(values: FormValues, options: FormValues | None = None) -> Sett
 
 def _oauth(values: FormValues) -> RequestStep:
     if not values["oauth_url"]:
-        raise SettingsError("oauth_url", "Enter the token address, or remove the client id.")
+        raise SettingsError("oauth_url", "Enter the token address too, or leave all the OAuth fields empty.")
     with blame_field("oauth_url"):
         check_address(values["oauth_url"])
     if not (values["oauth_client_id"] and values["oauth_client_secret"]):
         raise SettingsError("oauth_client_secret", "Enter both the client id and the client secret.")
-    return oauth_step(*(values[f"oauth_{name}"] for name in ("url", "client_id", "client_secret", "scope")))
+    return oauth_step(*(values[name] for name in _OAUTH_FIELDS))
 
 
 def _pasted_sign_in(values: FormValues) -> tuple[RequestStep, Headers]:

@@ -147,6 +147,12 @@ def describe_passed_over(comparison: Summary) -> str:
     return f"Run{pluralize(numbers)} {_some_of(list(map(str, numbers)))} had too few answers to compare with."
 
 
+def describe_overrides(comparison: Summary, noun: str) -> str:
+    if not (number := comparison.get("shifts", {}).get(Shift.OVERRIDDEN)):
+        return ""
+    return f"In one of the two runs, a person decided {counted(number, noun)} that changed."
+
+
 def describe_edits(comparison: Summary, noun: str) -> Iterator[str]:
     """Each fits the sentence "In between, …"."""
     edits, counts = comparison["edits"], comparison["counts"]
@@ -170,8 +176,6 @@ def describe_edits(comparison: Summary, noun: str) -> Iterator[str]:
         for check, number in edits.get(key, {}).items():
             kind = KINDS[check]
             yield what.format(check=kind.label, cases=counted(number, noun), needs=kind.needs or "more data")
-    if number := comparison.get("shifts", {}).get(Shift.OVERRIDDEN):
-        yield f"a person decided {counted(number, noun)} that changed"
     if edits["judge"]:
         yield "the judge changed from {} to {}".format(*edits["judge"])
     for key, what in (

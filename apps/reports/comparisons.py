@@ -121,6 +121,7 @@ def summarise_result(run: Run, result: Result, comparison: Summary | None = None
         by_parts = criteria.mean_score is not None or (criteria.counts_trials and criteria.trials > 1)
         moves = list(change_wording.describe_cases(comparison, noun, scored=scored, by_parts=by_parts))
     edits = ", ".join(change_wording.describe_edits(comparison, noun))
+    causes = [edits and f"In between, {edits}.", change_wording.describe_overrides(comparison, noun)]
     return ResultSummary(
         result,
         rate,
@@ -129,7 +130,7 @@ def summarise_result(run: Run, result: Result, comparison: Summary | None = None
         counts=tuple(_counts(comparison, _AFTER_REPEATS if repeated else {}, scored=scored)),
         verdict=" ".join(change_wording.describe_verdict(comparison)),
         moves=tuple(moves),
-        edits=edits and f"In between, {edits}.",
+        edits=" ".join(filter(None, causes)),
         passed_over=change_wording.describe_passed_over(comparison),
     )
 

@@ -264,7 +264,7 @@ def test_a_changed_pass_mark_or_tag_and_overrides_in_either_run_are_named(
         "the criterion “At least 70% of questions pass” became “At least 80% of questions pass”",
         "the tags of 1 question changed",
         "“Every question tagged “critical” passes” went from met to not met.",
-        "a person decided 1 question that changed",
+        "In one of the two runs, a person decided 1 question that changed.",
         "set this run's verdict to Inconclusive",
     )
     assert "Question 1" in tab(run, show="edited")

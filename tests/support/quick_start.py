@@ -9,7 +9,8 @@ from _pytest.main import wrap_session
 
 STARTUP = Path(__file__).with_name("startup")
 
-runpy.run_path(str(STARTUP / "sitecustomize.py"))["make_room_for_frames"](wrap_session)
+startup = runpy.run_path(str(STARTUP / "sitecustomize.py"))
+startup["make_room_for_frames"](wrap_session)  # every test runs inside it
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.environ.get("PYTHONPATH")]))
 
 # Compile each module once: Python's, and those of Playwright's driver.

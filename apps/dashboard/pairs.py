@@ -144,12 +144,12 @@ class Pair:
     def _changes(self, result: Result) -> list[str]:
         copied_at, changed_at = result.set.updated_at or result.run.tested_at, self.testset.changed_at
         changed = {
-            "connection": self.connection and self.connection.revision != result.connection.revision,
-            "test set": changed_at and changed_at > copied_at,
-            "project's pass mark": self._has_other_pass_mark(result),
+            "connection was": self.connection and self.connection.revision != result.connection.revision,
+            "test set was": changed_at and changed_at > copied_at,
+            "project's pass mark was": self._has_other_pass_mark(result),
+            "documents were": self.has_newer_documents,
         }
-        notes = [f"The {what} was changed after this test." for what, differs in changed.items() if differs]
-        return notes + ["The documents were changed after this test."] * self.has_newer_documents
+        return [f"The {what} changed after this test." for what, differs in changed.items() if differs]
 
     def _has_other_pass_mark(self, result: Result) -> bool:
         kind, own = self.testset.set_kind, self.testset.criteria

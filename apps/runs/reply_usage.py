@@ -19,8 +19,6 @@ class UsageTotals:
     def of_tries(cls, tries: Iterable[Transcript]) -> Self:
         """Earlier tries count, as they were paid for too."""
         usages = [vars(turn.reply.usage) for transcript in tries for turn in answered_turns(transcript)]
-        if all(figure is None for usage in usages for figure in usage.values()):  # as with most chatbots
-            return cls(len(usages), {})
         return cls.added(
             cls(1, {name: (figure, 1) for name, figure in usage.items() if figure is not None})
             for usage in usages

@@ -148,8 +148,7 @@ class HttpSession:
         try:
             return await exchange(self._client, request, self.cookies, self._started, on_response)
         finally:
-            if cookies := self.cookies.as_json():
-                self.masker.add(*secret_cookies(cookies))
+            self.masker.add(*secret_cookies(self.cookies.as_json()))
 
     async def _request(self, name: str | None, question: str) -> DecodedResponse:
         if token := self._endpoint.token:
